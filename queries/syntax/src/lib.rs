@@ -1,0 +1,44 @@
+//! Lossless syntax trees for Clef.
+//!
+//! Any text parses to a tree that holds every one of its bytes, plus a list of errors. This crate knows nothing of
+//! salsa, names or types.
+
+mod grammar;
+mod kind;
+mod lexer;
+pub mod literal;
+mod parser;
+mod tree;
+
+pub use kind::SyntaxKind;
+pub use parser::MAX_NESTING;
+pub use rowan::{GreenNode, TextRange, TextSize};
+pub use tree::{Node, Token};
+
+/// A tree and what was wrong with the text it came from.
+#[derive(Clone, Debug)]
+pub struct Parse {
+    pub green: GreenNode,
+    pub errors: Vec<SyntaxError>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyntaxError {
+    pub range: TextRange,
+    pub message: String,
+    pub hint: &'static str,
+}
+
+/// Parses one source file.
+pub fn parse(text: &str) -> Parse {
+    let (tokens, errors) = lexer::tokenize(text);
+    let mut parser = parser::Parser::new(text, tokens, errors);
+    grammar::file(&mut parser);
+    parser.finish()
+}
+
+impl Parse {
+    pub fn root(&self) -> Node<'_> {
+        Node::root(&self.green)
+    }
+}

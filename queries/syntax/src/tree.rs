@@ -1,0 +1,116 @@
+//! Cursors over rowan's green tree. They only move downwards, so they are `Copy` and never allocate.
+
+use std::fmt::Write;
+
+use rowan::{GreenNode, GreenNodeData, GreenTokenData, NodeOrToken, TextRange, TextSize};
+
+use crate::SyntaxKind;
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    green: &'a GreenNodeData,
+    offset: TextSize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Token<'a> {
+    green: &'a GreenTokenData,
+    offset: TextSize,
+}
+
+impl<'a> Node<'a> {
+    /// Ranges below a root count from its start, wherever it stands in its file.
+    pub fn root(green: &'a GreenNode) -> Self {
+        Self { green, offset: TextSize::new(0) }
+    }
+
+    pub fn kind(self) -> SyntaxKind {
+        SyntaxKind::from_raw(self.green.kind())
+    }
+
+    pub fn range(self) -> TextRange {
+        TextRange::at(self.offset, self.green.text_len())
+    }
+
+    pub fn green(self) -> GreenNode {
+        self.green.to_owned()
+    }
+
+    pub fn text(self) -> String {
+        self.green.to_string()
+    }
+
+    pub fn nodes(self) -> impl Iterator<Item = Node<'a>> {
+        self.children().filter_map(NodeOrToken::into_node)
+    }
+
+    /// The direct tokens, without trivia.
+    pub fn tokens(self) -> impl Iterator<Item = Token<'a>> {
+        self.children().filter_map(NodeOrToken::into_token).filter(|token| !token.kind().is_trivia())
+    }
+
+    pub fn nodes_of(self, kind: SyntaxKind) -> impl Iterator<Item = Node<'a>> {
+        self.nodes().filter(move |node| node.kind() == kind)
+    }
+
+    pub fn node(self, kind: SyntaxKind) -> Option<Node<'a>> {
+        self.nodes_of(kind).next()
+    }
+
+    pub fn first(self) -> Option<Node<'a>> {
+        self.nodes().next()
+    }
+
+    pub fn token(self, kind: SyntaxKind) -> Option<Token<'a>> {
+        self.tokens().find(|token| token.kind() == kind)
+    }
+
+    pub fn has(self, kind: SyntaxKind) -> bool {
+        self.token(kind).is_some()
+    }
+
+    /// The tree as nested lists, without trivia.
+    pub fn dump(self) -> String {
+        let mut text = format!("({:?}", self.kind());
+        for child in self.children() {
+            let _ = match child {
+                NodeOrToken::Node(node) => write!(text, " {}", node.dump()),
+                NodeOrToken::Token(token) if token.kind().is_trivia() => Ok(()),
+                NodeOrToken::Token(token) => write!(text, " {}", token.text()),
+            };
+        }
+        text + ")"
+    }
+
+    fn children(self) -> impl Iterator<Item = NodeOrToken<Node<'a>, Token<'a>>> {
+        let mut next = self.offset;
+        self.green.children().map(move |child| {
+            let offset = next;
+            next += child.text_len();
+            match child {
+                NodeOrToken::Node(green) => NodeOrToken::Node(Node { green, offset }),
+                NodeOrToken::Token(green) => NodeOrToken::Token(Token { green, offset }),
+            }
+        })
+    }
+}
+
+impl<'a> Token<'a> {
+    pub fn kind(self) -> SyntaxKind {
+        SyntaxKind::from_raw(self.green.kind())
+    }
+
+    pub fn text(self) -> &'a str {
+        self.green.text()
+    }
+
+    /// An identifier's text without the double backticks that may surround it.
+    pub fn name(self) -> &'a str {
+        let text = self.text();
+        text.strip_prefix("``").and_then(|inner| inner.strip_suffix("``")).unwrap_or(text)
+    }
+
+    pub fn range(self) -> TextRange {
+        TextRange::at(self.offset, self.green.text_len())
+    }
+}
