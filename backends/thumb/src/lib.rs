@@ -1,0 +1,94 @@
+//! The Thumb back end, for ARMv6-M, ARMv7E-M and ARMv8-M Mainline.
+//!
+//! Three queries make the code of one function: [`selected`], [`allocated`] and [`machine_code`]. There is no assembly
+//! text between them, and no outside program.
+
+mod abi;
+mod allocate;
+mod data;
+mod emit;
+pub mod isa;
+mod mir;
+mod select;
+
+use std::sync::Arc;
+
+use clef_front::diagnostic::Diagnostic;
+use clef_front::{Db, Loc};
+use clef_image::Fragment;
+use clef_ir::optimise::Goal;
+use clef_ir::{Instance, Symbol};
+use clef_middle::{Context, InstanceKey, Settings};
+
+pub use crate::data::{data, stride, vector_table};
+use crate::isa::Isa;
+
+/// The instruction set to generate. There is one for each database.
+#[salsa::input(singleton)]
+pub struct Core {
+    #[returns(copy)]
+    pub isa: Isa,
+}
+
+#[derive(Clone, Copy)]
+struct Options {
+    isa: Isa,
+    goal: Goal,
+}
+
+impl Options {
+    fn get(db: &dyn Db) -> Self {
+        Self { isa: Core::get(db).isa(db), goal: Settings::get(db).goal(db) }
+    }
+}
+
+#[derive(PartialEq, Eq)]
+struct Selected {
+    function: mir::Function,
+    written: Vec<(Symbol, bool)>,
+    diagnostics: Vec<Diagnostic<Loc>>,
+}
+
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
+    let instance = key.instance(db);
+    let context = Context::new(db, instance.def);
+    let finished = context.finished(instance, stride);
+    let function = select::select(finished.function, Options::get(db), &|hook| context.hook(hook));
+    Selected { function, written: finished.written, diagnostics: finished.diagnostics }
+}
+
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+fn allocated<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> allocate::Allocated {
+    let function = &selected(db, key).function;
+    let allocated = allocate::allocate(function, Options::get(db).isa);
+    if cfg!(debug_assertions)
+        && let Err(fault) = allocate::check(function, &allocated)
+    {
+        panic!("wrong register allocation in {}: {fault}", key.instance(db));
+    }
+    allocated
+}
+
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+fn machine_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Arc<Fragment> {
+    let Selected { function, written, diagnostics } = selected(db, key);
+    let code = emit::emit(function, allocated(db, key), Options::get(db), None);
+    Arc::new(Fragment { written: written.clone(), diagnostics: diagnostics.clone(), ..code })
+}
+
+/// The bytes of a function, with its relocations.
+pub fn code(db: &dyn Db, instance: Instance) -> &Arc<Fragment> {
+    machine_code(db, InstanceKey::new(db, instance))
+}
+
+/// The code of a function as assembly text.
+pub fn listing(db: &dyn Db, instance: Instance) -> String {
+    let key = InstanceKey::new(db, instance);
+    let mut text = String::new();
+    emit::emit(&selected(db, key).function, allocated(db, key), Options::get(db), Some(&mut text));
+    text
+}

@@ -1,0 +1,34 @@
+//! The embedding API of the Clef compiler. The `clefc` command and its watcher are clients of it.
+//!
+//! A [`Compiler`] keeps everything that it has computed. Tell it which files changed, and the next build redoes only
+//! what depends on them. It reads through a [`Host`] and gives artifacts as bytes, so it needs no file system.
+//!
+//! ```
+//! use clef_compiler::{Compiler, MemoryHost, Options};
+//!
+//! let host = MemoryHost::default();
+//! host.set("hello.clef", "printfn \"hello\"");
+//! let options = Options { board: Some("qemu-m0".to_owned()), ..Options::default() };
+//! let mut compiler = Compiler::new(host.clone(), "hello.clef", options);
+//! assert_eq!(compiler.build().artifacts[0].name, "hello.elf");
+//!
+//! host.set("hello.clef", "printfn \"%d\" true");
+//! compiler.file_changed("hello.clef".as_ref());
+//! assert_eq!(compiler.build().diagnostics[0].code, "E0202");
+//! ```
+
+mod board;
+mod compiler;
+mod database;
+mod firmware;
+mod host;
+mod project;
+mod report;
+mod workers;
+
+pub use board::{BoardInfo, boards};
+pub use compiler::{Compiler, Emit, Goal, Options};
+pub use host::{DiskHost, Host, MemoryHost};
+pub use project::MANIFEST_EXTENSION;
+pub use report::{Artifact, Diagnostic, Executed, Location, Report, Severity, Size};
+pub use workers::with_large_stack;

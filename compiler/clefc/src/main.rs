@@ -1,1 +1,45 @@
-fn main(){}
+//! The `clefc` command.
+
+mod arguments;
+mod emulator;
+mod messages;
+mod new;
+mod output;
+mod session;
+mod timings;
+mod watch;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::{Arguments, Command};
+use crate::session::{Job, Session};
+
+/// Compilation makes many small, short-lived allocations, which this serves much faster than the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Why a command did not succeed. Its message has been printed.
+#[derive(Clone, Copy, PartialEq)]
+enum Failure {
+    Program = 1,
+    Usage = 2,
+}
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    clef_compiler::with_large_stack(|| execute(command)).unwrap_or_else(|failure| ExitCode::from(failure as u8))
+}
+
+fn execute(command: Command) -> Result<ExitCode, Failure> {
+    match command {
+        Command::New { name, board } => new::create(&name, &board)?,
+        Command::Build(arguments) => drop(Session::open(arguments).finish(Job::Build)?),
+        Command::Check(arguments) => drop(Session::open(arguments).finish(Job::Check)?),
+        Command::Run(arguments) => return emulator::run(&Session::open(arguments).finish(Job::Build)?),
+        Command::Watch { build, run } => watch::watch(Session::open(build), run)?,
+        Command::Boards => messages::list_boards(),
+    }
+    Ok(ExitCode::SUCCESS)
+}

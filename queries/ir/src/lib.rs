@@ -1,0 +1,18 @@
+//! The portable SSA IR, with its verifier, analyses, optimiser and evaluator.
+//!
+//! Tuples, immutable records and unions never appear here: lowering has spread them over scalars, so functions take and
+//! return several values. Pointers are opaque, and a [`Shape`] lists an object's fields without offsets, which each
+//! back end computes for itself. Nothing here knows salsa or an instruction set.
+
+pub mod analysis;
+mod dump;
+pub mod evaluate;
+mod function;
+mod op;
+pub mod optimise;
+mod symbol;
+pub mod verify;
+
+pub use function::{Args, Block, BlockData, Edge, Exit, ExitKind, Function, Inst, Value, Variable};
+pub use op::{BinaryOp, Callee, Condition, Hook, MachineOp, Op, Scalar, Shape, ShapeClass};
+pub use symbol::{Boundary, Constant, Instance, Object, Part, Symbol, Thunk};

@@ -1,0 +1,57 @@
+//! From typed definitions to optimised IR, as salsa queries over monomorphic instances.
+//!
+//! The stages, each with the module that has it:
+//!
+//! 1. `lower`: an instance's IR, with aggregates spread over scalars.
+//! 2. `constants`: module-level values, evaluated over that IR.
+//! 3. `specialise`: the inlining that the meaning of a program depends on. It is the same for every goal.
+//! 4. `placement`: where each object lives, or why it cannot.
+//! 5. `optimise`: the inlining and optimisation that the goal asks for.
+//!
+//! This crate reads definitions only through the gateway, and knows no instruction set.
+
+mod constants;
+mod context;
+mod lower;
+mod optimise;
+mod placement;
+mod reflect;
+mod representation;
+mod specialise;
+
+pub use context::Context;
+pub use optimise::Finished;
+pub use reflect::Reflected;
+
+use clef_ir::Instance;
+use clef_ir::optimise::Goal;
+
+/// What the middle end knows of the build. There is one for each database.
+#[salsa::input(singleton)]
+pub struct Settings {
+    #[returns(copy)]
+    pub goal: Goal,
+    #[returns(copy)]
+    pub hooks: Option<Hooks>,
+}
+
+/// The functions that a board supplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hooks {
+    pub start: Instance,
+    pub write: Instance,
+    pub write_error: Instance,
+    pub exit: Instance,
+}
+
+/// An instance as the argument of a query. It is never collected, because most edits ask for few instances.
+#[salsa::interned(revisions = usize::MAX)]
+pub struct InstanceKey<'db> {
+    #[returns(copy)]
+    pub instance: Instance,
+}
+
+/// A function of the library's `ClefStartup`.
+pub fn startup(name: &str) -> Instance {
+    Instance::root(clef_front::DefId::library("ClefStartup", name), Vec::new())
+}

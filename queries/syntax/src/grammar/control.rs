@@ -90,7 +90,8 @@ fn arms(p: &mut Parser, keyword: Lexeme) {
     let first = p.raw();
     let has_bar = p.at_aligned(Bar, keyword.indent.saturating_sub(2));
     let first_column = if has_bar { first.column } else { first.column.saturating_sub(2) };
-    let column = if first.starts_line { first_column.min(keyword.column) } else { keyword.column.min(p.block_column()) };
+    let column =
+        if first.starts_line { first_column.min(keyword.column) } else { keyword.column.min(p.block_column()) };
     if !has_bar && !at_body(p, keyword.indent.saturating_sub(1)) {
         return p.expected("an arm", "an arm reads `| pattern -> result`");
     }

@@ -2,7 +2,9 @@
 
 use rowan::Checkpoint;
 
-use super::{access, at_body, at_symbolic_name, attributes, expressions, name, path, patterns, type_definitions, types};
+use super::{
+    access, at_body, at_symbolic_name, attributes, expressions, name, path, patterns, type_definitions, types,
+};
 use crate::SyntaxKind::*;
 use crate::parser::Parser;
 
@@ -40,7 +42,8 @@ fn finish_declaration(p: &mut Parser, start: usize) {
     if p.is_recovering() {
         p.skip_while(|p| {
             let token = p.raw();
-            let starts_declaration = matches!(token.kind, LetKw | TypeKw | ModuleKw | NamespaceKw | OpenKw | LAttribute);
+            let starts_declaration =
+                matches!(token.kind, LetKw | TypeKw | ModuleKw | NamespaceKw | OpenKw | LAttribute);
             p.position() == start || !(token.starts_line && token.column <= p.block_column() && starts_declaration)
         });
         p.end_recovery();

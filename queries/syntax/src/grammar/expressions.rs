@@ -61,7 +61,11 @@ pub(super) fn expression(p: &mut Parser) {
         tuple(p);
         if p.at(LeftArrow) || p.at_operator(":=") {
             p.bump();
-            if p.raw().starts_line { body(p, indent) } else { expression(p) }
+            if p.raw().starts_line {
+                body(p, indent)
+            } else {
+                expression(p)
+            }
             p.wrap(start, AssignExpr);
         }
     });

@@ -77,7 +77,11 @@ fn annotated(p: &mut Parser, annotations: Annotations) {
         p.wrap(start, AndPat);
     }
     if annotations != Annotations::None && p.eat(Colon) {
-        if annotations == Annotations::Any { types::constrained_type(p) } else { types::tuple_type(p) }
+        if annotations == Annotations::Any {
+            types::constrained_type(p)
+        } else {
+            types::tuple_type(p)
+        }
         p.wrap(start, TypedPat);
     }
 }

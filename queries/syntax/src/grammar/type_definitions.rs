@@ -2,7 +2,9 @@
 
 use rowan::Checkpoint;
 
-use super::{access, at_body, atoms, attributes, bracketed, expressions, identifier, members, path, patterns, separated, types};
+use super::{
+    access, at_body, atoms, attributes, bracketed, expressions, identifier, members, path, patterns, separated, types,
+};
 use crate::SyntaxKind::*;
 use crate::parser::Parser;
 

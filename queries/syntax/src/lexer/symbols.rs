@@ -140,5 +140,8 @@ fn starts_expression_keyword(text: &str) -> bool {
 }
 
 fn is_operator_part(character: char) -> bool {
-    matches!(character, '!' | '%' | '&' | '*' | '+' | '-' | '.' | '/' | '<' | '=' | '>' | '?' | '@' | '^' | '|' | '~' | '$')
+    matches!(
+        character,
+        '!' | '%' | '&' | '*' | '+' | '-' | '.' | '/' | '<' | '=' | '>' | '?' | '@' | '^' | '|' | '~' | '$'
+    )
 }

@@ -1,0 +1,63 @@
+//! The unit of linking: one function or one object.
+
+use std::ops::Range;
+
+use clef_front::Loc;
+use clef_front::diagnostic::Diagnostic;
+use clef_ir::Symbol;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Fragment {
+    /// Empty for an object that is all zero.
+    pub bytes: Vec<u8>,
+    pub size: u32,
+    pub alignment: u32,
+    pub is_code: bool,
+    pub relocations: Vec<Relocation>,
+    /// The static objects that it may write; with `true`, those that the object leads to.
+    pub written: Vec<(Symbol, bool)>,
+    /// The source of the code from each offset on.
+    pub lines: Vec<(u32, Loc)>,
+    /// The literal pools and jump tables inside code.
+    pub embedded_data: Vec<Range<u32>>,
+    /// Errors that count only if the program reaches it.
+    pub diagnostics: Vec<Diagnostic<Loc>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub offset: u32,
+    pub kind: RelocationKind,
+    pub target: Symbol,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocationKind {
+    /// A word that holds the address. That of code has its Thumb bit set.
+    Absolute,
+    /// `BL`
+    Call,
+    /// `B.W`
+    Jump,
+}
+
+impl Fragment {
+    pub fn code(alignment: u32) -> Self {
+        Self { alignment, is_code: true, ..Self::default() }
+    }
+
+    pub fn data(bytes: Vec<u8>, alignment: u32) -> Self {
+        Self { size: bytes.len() as u32, bytes, alignment, ..Self::default() }
+    }
+}
+
+/// The halfwords of a `BL`, or else a `B.W`, which reach 16 MB either way.
+pub fn long_branch(links: bool, offset: i32) -> Option<(u32, u32)> {
+    if offset % 2 != 0 || !(-(1 << 24)..1 << 24).contains(&offset) {
+        return None;
+    }
+    let bit = |index: u32| (offset as u32) >> index & 1;
+    let (first, second) = (1 ^ bit(23) ^ bit(24), 1 ^ bit(22) ^ bit(24));
+    let high = 0xF000 | bit(24) << 10 | (offset as u32) >> 12 & 0x3FF;
+    Some((high, 0x9000 | u32::from(links) << 14 | first << 13 | second << 11 | (offset as u32) >> 1 & 0x7FF))
+}

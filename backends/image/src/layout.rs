@@ -1,0 +1,189 @@
+//! Which symbols the image has, and where each goes.
+//!
+//! These are the two queries over the whole program. They read only tables that the linker publishes, never another
+//! query, so checking them after an edit walks nothing.
+//!
+//! Flash holds the boot block, the vector table, code, constants and the initial values of variables, with no gaps. In
+//! RAM the variables are at the top and the stack is below them, so an overflow leaves RAM and faults before it can
+//! damage anything.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use clef_front::Db;
+
+/// An index into the linker's tables. It depends on the history of edits, so it never decides an order.
+pub(crate) type SymbolId = u32;
+
+#[salsa::input]
+pub(crate) struct Tables {
+    pub graph: Graph,
+    pub extents: Vec<Extent>,
+    #[returns(copy)]
+    pub memory: MemoryMap,
+}
+
+#[derive(Default)]
+pub(crate) struct Graph {
+    pub nodes: Vec<Node>,
+    /// All symbols, by file and name.
+    pub order: Vec<SymbolId>,
+    pub vector_table: SymbolId,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Node {
+    /// In ascending order.
+    pub references: Vec<SymbolId>,
+    pub written: Vec<(SymbolId, bool)>,
+    /// Whether it is an object that a module-level value owns.
+    pub is_static: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Extent {
+    pub size: u32,
+    pub alignment: u32,
+    pub is_code: bool,
+    pub is_zero: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Region {
+    pub origin: u32,
+    pub size: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MemoryMap {
+    pub flash: Region,
+    pub ram: Region,
+    /// The bytes of flash before the vector table.
+    pub boot_size: u32,
+    /// The least RAM that has to remain for the stack.
+    pub stack_size: u32,
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) struct Reachable {
+    /// By file and name, each with whether the program may write it.
+    pub symbols: Vec<(SymbolId, bool)>,
+}
+
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+pub(crate) fn reachable(db: &dyn Db, tables: Tables) -> Reachable {
+    let graph = tables.graph(db);
+    let is_reached = closure(graph, vec![graph.vector_table], |_| true);
+    let reached = || graph.order.iter().copied().filter(|&id| is_reached[id as usize]);
+    let writes = || reached().flat_map(|id| &graph.nodes[id as usize].written);
+    let behind_written = writes().filter(|write| write.1).flat_map(|write| &graph.nodes[write.0 as usize].references);
+    let mut is_written = closure(graph, behind_written.copied().collect(), |node| node.is_static);
+    writes().filter(|write| !write.1).for_each(|write| is_written[write.0 as usize] = true);
+    Reachable { symbols: reached().map(|id| (id, is_written[id as usize])).collect() }
+}
+
+/// The nodes that `pending` leads to through those that `admits`.
+fn closure(graph: &Graph, mut pending: Vec<SymbolId>, admits: impl Fn(&Node) -> bool) -> Vec<bool> {
+    let mut is_found = vec![false; graph.nodes.len()];
+    while let Some(id) = pending.pop() {
+        let node = &graph.nodes[id as usize];
+        if admits(node) && !std::mem::replace(&mut is_found[id as usize], true) {
+            pending.extend(&node.references);
+        }
+    }
+    is_found
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Section {
+    pub range: Range<u32>,
+    pub symbols: Vec<SymbolId>,
+}
+
+#[derive(Default, PartialEq, Eq)]
+pub(crate) struct Layout {
+    /// By symbol.
+    pub addresses: Vec<u32>,
+    pub vectors: Section,
+    pub text: Section,
+    pub rodata: Section,
+    pub data: Section,
+    pub bss: Section,
+    /// Where in flash the initial values of `data` are.
+    pub data_load: u32,
+}
+
+/// A region that is too small.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Overflow<Name = String> {
+    pub region: &'static str,
+    pub capacity: u32,
+    pub needed: u64,
+    /// The largest symbols in it, with their sizes.
+    pub largest: Vec<(Name, u32)>,
+}
+
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<SymbolId>> {
+    let (extents, memory, reached) = (tables.extents(db), tables.memory(db), reachable(db, tables));
+    let vector_table = tables.graph(db).vector_table;
+    let mut layout = Layout { addresses: vec![0; extents.len()], ..Layout::default() };
+    for &(id, is_written) in &reached.symbols {
+        let section = match extents[id as usize] {
+            _ if id == vector_table => &mut layout.vectors,
+            Extent { is_code: true, .. } => &mut layout.text,
+            Extent { is_zero: true, size: 1.., .. } => &mut layout.bss,
+            _ if is_written => &mut layout.data,
+            _ => &mut layout.rodata,
+        };
+        section.symbols.push(id);
+    }
+    let Layout { addresses, vectors, text, rodata, data, bss, data_load } = &mut layout;
+    for section in [&mut *rodata, data, bss] {
+        section.symbols.sort_by_key(|&id| Reverse(extents[id as usize].alignment));
+    }
+    // Start-up code copies and clears whole words.
+    let words = |section: &Section| {
+        section.symbols.iter().map(|&id| u64::from(extents[id as usize].size)).sum::<u64>().next_multiple_of(4)
+    };
+    let (data_size, ram_size) = (words(data), (words(data) + words(bss)).next_multiple_of(8));
+    let overflow = |region, capacity, needed, sections: &[&Section]| {
+        let mut largest: Vec<_> =
+            sections.iter().flat_map(|section| &section.symbols).map(|&id| (id, extents[id as usize].size)).collect();
+        largest.sort_by_key(|&(_, size)| Reverse(size));
+        largest.truncate(5);
+        Err(Overflow { region, capacity, needed, largest })
+    };
+    if ram_size + u64::from(memory.stack_size) > memory.ram.size.into() {
+        return overflow("RAM", memory.ram.size, ram_size + u64::from(memory.stack_size), &[data, bss]);
+    }
+
+    let mut place = |section: &mut Section, start: u64| {
+        let mut end = start;
+        for &id in &section.symbols {
+            let address = end.next_multiple_of(extents[id as usize].alignment.into());
+            addresses[id as usize] = address as u32;
+            end = address + u64::from(extents[id as usize].size);
+        }
+        section.range = start as u32..end as u32;
+        end
+    };
+    let ram_start = ((u64::from(memory.ram.origin) + u64::from(memory.ram.size)) & !7) - ram_size;
+    for (section, start) in [(&mut *data, ram_start), (&mut *bss, ram_start + data_size)] {
+        section.range.end = place(section, start).next_multiple_of(4) as u32;
+    }
+    let origin = u64::from(memory.flash.origin);
+    let mut end = [&mut *vectors, text, rodata]
+        .into_iter()
+        .fold(origin + u64::from(memory.boot_size), |start, section| place(section, start));
+    if data_size > 0 {
+        end = end.next_multiple_of(4);
+    }
+    *data_load = end as u32;
+    if end + data_size - origin > memory.flash.size.into() {
+        return overflow("flash", memory.flash.size, end + data_size - origin, &[vectors, text, rodata, data]);
+    }
+    Ok(layout)
+}

@@ -1,0 +1,295 @@
+//! The table of symbols that lives from build to build, and the relocation loop.
+
+use std::sync::Arc;
+
+use clef_front::diagnostic::Diagnostic;
+use clef_front::gateway::Stale;
+use clef_front::{Db, DefId, FileId, Loc};
+use clef_ir::{Boundary, Instance, Symbol};
+use rustc_hash::FxHashMap;
+use salsa::Setter;
+
+use crate::debug::DebugUnits;
+use crate::elf::{self, Architecture};
+use crate::layout::{self, Extent, Graph, Layout, MemoryMap, Node, Overflow, SymbolId, Tables};
+use crate::{Fragment, RelocationKind, long_branch};
+
+pub struct Linker {
+    pub(crate) entries: Vec<Entry>,
+    ids: FxHashMap<Symbol, SymbolId>,
+    by_owner: FxHashMap<DefId, Vec<SymbolId>>,
+    /// The entries whose fragment the tables do not describe yet.
+    unpublished: Vec<SymbolId>,
+    tables: Tables,
+    debug: DebugUnits,
+}
+
+pub(crate) struct Entry {
+    pub symbol: Symbol,
+    /// With the path of its file, a key that is the same in every build.
+    pub name: String,
+    path: &'static str,
+    pub fragment: Arc<Fragment>,
+    /// The target of each relocation.
+    targets: Vec<SymbolId>,
+    is_stale: bool,
+}
+
+/// A walk from the vector table over everything that the program reaches, which pauses at what has to be compiled.
+pub struct Walk {
+    pending: Vec<SymbolId>,
+    is_seen: Vec<bool>,
+}
+
+impl Linker {
+    pub fn new(db: &dyn Db) -> Self {
+        Self {
+            entries: Vec::new(),
+            ids: FxHashMap::default(),
+            by_owner: FxHashMap::default(),
+            unpublished: Vec::new(),
+            tables: Tables::new(db, Graph::default(), Vec::new(), MemoryMap::default()),
+            debug: DebugUnits::default(),
+        }
+    }
+
+    pub fn invalidate(&mut self, stale: Stale) {
+        let owned = stale.code.iter().filter_map(|def| self.by_owner.get(def)).flatten();
+        owned.for_each(|&id| self.entries[id as usize].is_stale = true);
+        self.debug.invalidate(stale.debug);
+    }
+
+    pub fn invalidate_all(&mut self) {
+        self.entries.iter_mut().for_each(|entry| entry.is_stale = true);
+    }
+
+    pub fn start_walk(&mut self, vector_table: Symbol) -> Walk {
+        Walk { pending: vec![self.id(vector_table)], is_seen: Vec::new() }
+    }
+
+    /// The next symbols to compile and [`Self::supply`]; none once all that is reachable is up to date.
+    pub fn next_stale(&self, walk: &mut Walk) -> Vec<Symbol> {
+        walk.is_seen.resize(self.entries.len(), false);
+        let mut stale = Vec::new();
+        while let Some(id) = walk.pending.pop() {
+            let entry = &self.entries[id as usize];
+            if std::mem::replace(&mut walk.is_seen[id as usize], true) {
+                continue;
+            } else if entry.is_stale {
+                stale.push(entry.symbol);
+            } else {
+                walk.pending.extend(entry.targets.iter().filter(|&&target| !walk.is_seen[target as usize]));
+            }
+        }
+        stale
+    }
+
+    pub fn supply(&mut self, walk: &mut Walk, symbol: Symbol, fragment: Arc<Fragment>) {
+        let id = self.id(symbol);
+        if !Arc::ptr_eq(&self.entries[id as usize].fragment, &fragment) {
+            let targets = fragment.relocations.iter().map(|relocation| self.id(relocation.target)).collect();
+            fragment.written.iter().for_each(|write| _ = self.id(write.0));
+            let entry = &mut self.entries[id as usize];
+            (entry.fragment, entry.targets) = (fragment, targets);
+            self.unpublished.push(id);
+        }
+        let entry = &mut self.entries[id as usize];
+        entry.is_stale = false;
+        walk.pending.extend(&entry.targets);
+    }
+
+    fn id(&mut self, symbol: Symbol) -> SymbolId {
+        *self.ids.entry(symbol).or_insert_with(|| {
+            let id = self.entries.len() as SymbolId;
+            let (FileId::Project(path) | FileId::Library(path)) =
+                symbol.owner().map_or(FileId::Library(clef_front::Name::new("")), |def| def.file);
+            let fragment = Arc::new(Fragment::data(Vec::new(), 1));
+            self.entries.push(Entry {
+                symbol,
+                name: symbol.to_string(),
+                path: path.as_str(),
+                fragment,
+                targets: Vec::new(),
+                is_stale: true,
+            });
+            symbol.owner().into_iter().for_each(|owner| self.by_owner.entry(owner).or_default().push(id));
+            self.unpublished.push(id);
+            id
+        })
+    }
+
+    /// Publishes the tables after a finished walk. Only what differs is set, so that the queries over them rest.
+    pub fn publish(&mut self, db: &mut dyn Db, vector_table: Symbol, memory: MemoryMap) {
+        let (tables, vector_table) = (self.tables, self.id(vector_table));
+        let described = std::mem::take(&mut self.unpublished).into_iter().map(|id| (id as usize, self.describe(id)));
+        let described: Vec<(usize, (Node, Extent))> = described.collect();
+        let graph = tables.graph(db);
+        if graph.vector_table != vector_table
+            || described.iter().any(|(id, (node, _))| graph.nodes.get(*id) != Some(node))
+        {
+            let mut graph = tables.set_graph(db).to(Graph::default());
+            graph.vector_table = vector_table;
+            graph.nodes.resize(self.entries.len(), Node::default());
+            described.iter().for_each(|(id, (node, _))| graph.nodes[*id].clone_from(node));
+            self.extend_order(&mut graph.order);
+            tables.set_graph(db).to(graph);
+        }
+        if described.iter().any(|(id, (_, extent))| tables.extents(db).get(*id) != Some(extent)) {
+            let mut extents = tables.set_extents(db).to(Vec::new());
+            extents.resize(self.entries.len(), Extent::default());
+            described.iter().for_each(|(id, (_, extent))| extents[*id] = *extent);
+            tables.set_extents(db).to(extents);
+        }
+        if tables.memory(db) != memory {
+            tables.set_memory(db).to(memory);
+        }
+    }
+
+    fn extend_order(&self, order: &mut Vec<SymbolId>) {
+        const FEW: usize = 64;
+        let key = |&id: &SymbolId| {
+            let entry = &self.entries[id as usize];
+            // A variable and its first object have one name.
+            (entry.path, &entry.name, if let Symbol::Static(_, index) = entry.symbol { index + 1 } else { 0 })
+        };
+        let added = order.len() as SymbolId..self.entries.len() as SymbolId;
+        if added.len() > FEW {
+            order.extend(added);
+            return order.sort_by_key(key);
+        }
+        for id in added {
+            order.insert(order.partition_point(|other| key(other) < key(&id)), id);
+        }
+    }
+
+    fn describe(&self, id: SymbolId) -> (Node, Extent) {
+        let Entry { symbol, fragment, targets, .. } = &self.entries[id as usize];
+        let mut references = targets.clone();
+        references.sort_unstable();
+        references.dedup();
+        let written = fragment.written.iter().map(|&(symbol, is_behind)| (self.ids[&symbol], is_behind)).collect();
+        let is_static = matches!(symbol, Symbol::Static(..) | Symbol::Reserved(_));
+        let Fragment { size, alignment, is_code, .. } = **fragment;
+        (
+            Node { references, written, is_static },
+            Extent { size, alignment, is_code, is_zero: fragment.bytes.is_empty() },
+        )
+    }
+
+    fn reached<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = (SymbolId, &'a Entry)> {
+        layout::reachable(db, self.tables).symbols.iter().map(|&(id, _)| (id, &self.entries[id as usize]))
+    }
+
+    /// The errors in the code that the program reaches.
+    pub fn diagnostics<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = &'a Diagnostic<Loc>> {
+        self.reached(db).flat_map(|(_, entry)| &entry.fragment.diagnostics)
+    }
+
+    /// The functions of the image, in its order.
+    pub fn functions<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = Instance> + 'a {
+        self.reached(db)
+            .filter_map(|(_, entry)| if let Symbol::Function(instance) = entry.symbol { Some(instance) } else { None })
+    }
+
+    /// Brings the debug information up to date. It belongs between [`Self::publish`] and [`Image::elf`].
+    pub fn publish_debug(&mut self, db: &mut dyn Db) {
+        let functions =
+            self.reached(db).filter(|(_, entry)| entry.fragment.is_code).map(|(id, _)| id).collect::<Vec<_>>();
+        self.debug.update(db, &functions, &self.entries);
+    }
+
+    /// `boot` goes at the start of flash.
+    #[tracing::instrument(skip_all)]
+    pub fn link<'a>(&'a self, db: &'a dyn Db, boot: &[u8]) -> Result<Image<'a>, Overflow> {
+        let layout = layout::layout(db, self.tables).as_ref().map_err(|overflow| {
+            let largest = overflow.largest.iter().map(|&(id, size)| (self.display_name(id), size)).collect();
+            Overflow { region: overflow.region, capacity: overflow.capacity, needed: overflow.needed, largest }
+        })?;
+        let origin = self.tables.memory(db).flash.origin;
+        let mut flash = boot.to_vec();
+        flash.resize((layout.data_load - origin) as usize + layout.data.range.len(), 0);
+        let in_place = [&layout.vectors, &layout.text, &layout.rodata].map(|section| (section, origin));
+        for (section, base) in in_place
+            .into_iter()
+            .chain([(&layout.data, layout.data.range.start.wrapping_sub(layout.data_load - origin))])
+        {
+            for &id in &section.symbols {
+                let address = layout.addresses[id as usize];
+                self.relocate(id, address, layout, &mut flash[address.wrapping_sub(base) as usize..]);
+            }
+        }
+        Ok(Image { linker: self, layout, origin, flash })
+    }
+
+    fn relocate(&self, id: SymbolId, address: u32, layout: &Layout, output: &mut [u8]) {
+        let Entry { fragment, targets, .. } = &self.entries[id as usize];
+        output[..fragment.bytes.len()].copy_from_slice(&fragment.bytes);
+        for (relocation, &target) in fragment.relocations.iter().zip(targets) {
+            let value = match relocation.target {
+                Symbol::Boundary(Boundary::DataLoad) => layout.data_load,
+                Symbol::Boundary(Boundary::DataStart | Boundary::StackTop) => layout.data.range.start,
+                Symbol::Boundary(Boundary::DataEnd) => layout.data.range.end,
+                Symbol::Boundary(Boundary::ZeroedEnd) => layout.bss.range.end,
+                _ => layout.addresses[target as usize],
+            };
+            let word = match relocation.kind {
+                RelocationKind::Absolute => value | u32::from(matches!(relocation.target, Symbol::Function(_))),
+                kind => {
+                    let offset = value.wrapping_sub(address + relocation.offset + 4) as i32;
+                    let (first, second) =
+                        long_branch(kind == RelocationKind::Call, offset).expect("flash is at most 16 MB");
+                    second << 16 | first
+                }
+            };
+            output[relocation.offset as usize..][..4].copy_from_slice(&word.to_le_bytes());
+        }
+    }
+
+    /// A name for people: the contents of a constant are cut short.
+    fn display_name(&self, id: SymbolId) -> String {
+        const LONGEST_TEXT: usize = 32;
+        let entry = &self.entries[id as usize];
+        match entry.symbol {
+            Symbol::Constant(_) => "a constant table".to_owned(),
+            Symbol::Text(_) if entry.name.chars().count() > LONGEST_TEXT => {
+                entry.name.chars().take(LONGEST_TEXT).chain("...\"".chars()).collect()
+            }
+            _ => entry.name.clone(),
+        }
+    }
+}
+
+/// A linked program.
+pub struct Image<'a> {
+    pub(crate) linker: &'a Linker,
+    pub(crate) layout: &'a Layout,
+    /// The address of the first byte of `flash`.
+    pub origin: u32,
+    pub flash: Vec<u8>,
+}
+
+impl Image<'_> {
+    /// The bytes that variables take.
+    pub fn ram_size(&self) -> u32 {
+        (self.layout.data.range.len() + self.layout.bss.range.len()) as u32
+    }
+
+    #[tracing::instrument(skip_all)]
+    pub fn elf(&self, architecture: Architecture) -> Vec<u8> {
+        elf::write(self, &self.linker.debug, architecture)
+    }
+
+    /// Each section's symbols, with their addresses and sizes.
+    pub fn map(&self) -> String {
+        let mut text = String::new();
+        for (name, section) in elf::sections(self.layout) {
+            text += &format!("{:#010x} {:8} {name}\n", section.range.start, section.range.len());
+            for &id in section.symbols.iter().filter(|&&id| self.linker.entries[id as usize].fragment.size > 0) {
+                let (address, size) =
+                    (self.layout.addresses[id as usize], self.linker.entries[id as usize].fragment.size);
+                text += &format!("{address:#010x} {size:8}     {}\n", self.linker.display_name(id));
+            }
+        }
+        text
+    }
+}

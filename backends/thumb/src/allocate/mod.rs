@@ -1,0 +1,60 @@
+//! Register allocation: linear scan with lifetime holes, splitting and spilling, after Wimmer and Mössenböck,
+//! "Optimized Interval Splitting in a Linear Scan Register Allocator" (2005).
+//!
+//! 1. `liveness` gives each register its live ranges, and joins those that copies connect into *webs*.
+//! 2. `scan` splits each web into intervals, and gives each interval a register or the web's spill slot.
+//! 3. `rewrite` puts the registers in, and moves values where two intervals of a web meet.
+//!
+//! Instruction `i` reads at position `2i` and writes at `2i + 1`. Moves go before an instruction, so a value may enter
+//! a register only at an even position or by being defined.
+
+mod check;
+mod liveness;
+mod moves;
+mod positions;
+mod rewrite;
+mod scan;
+
+pub(crate) use check::check;
+
+use crate::isa::{Isa, Reg};
+use crate::mir::{Function, Inst, Word};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Allocated {
+    /// The code of each block.
+    pub blocks: Vec<Vec<Step>>,
+    pub slot_count: u32,
+    /// A mask of the registers that the code writes.
+    pub used: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Location {
+    Register(Reg),
+    Slot(u32),
+    /// Only a source: the value is computed again.
+    Word(Word),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Step {
+    /// `spare` is a low register that a move into a slot may use.
+    Move {
+        to: Location,
+        from: Location,
+        spare: Option<Reg>,
+    },
+    /// The instruction of this index, with real registers.
+    Inst(usize, Inst),
+    /// The moves between these two carry out the copies or the constant of this index. They are for the checker.
+    BeginCopies(usize),
+    EndCopies(usize),
+}
+
+pub(crate) fn allocate(function: &Function, isa: Isa) -> Allocated {
+    let positions = positions::Positions::new(function);
+    let liveness = liveness::Liveness::new(function, &positions);
+    let intervals = scan::scan(&liveness, &positions, isa);
+    rewrite::rewrite(function, &liveness, &positions, &intervals)
+}

@@ -1,0 +1,86 @@
+//! The layout of objects on a 32-bit little-endian target.
+
+use clef_front::Db;
+use clef_image::{Fragment, Relocation, RelocationKind};
+use clef_ir::{Boundary, Constant, Instance, Object, Scalar, Shape, Symbol};
+use clef_middle::Context;
+
+pub(crate) fn size_of(scalar: Scalar) -> u32 {
+    if scalar == Scalar::Pointer { 4 } else { scalar.bits() / 8 }
+}
+
+/// A 64-bit field is always accessed as two words, so nothing needs more than four.
+fn alignment_of(scalar: Scalar) -> u32 {
+    size_of(scalar).min(4)
+}
+
+pub(crate) fn alignment(shape: Shape) -> u32 {
+    shape.fields().map(alignment_of).max().unwrap_or(1)
+}
+
+/// The offset of each field. They keep their order, so a closure's code pointers are where every caller expects them.
+pub(crate) fn offsets(shape: Shape) -> impl Iterator<Item = u32> {
+    shape.fields().scan(0u32, |end, scalar| {
+        let offset = end.next_multiple_of(alignment_of(scalar));
+        *end = offset + size_of(scalar);
+        Some(offset)
+    })
+}
+
+/// The size of one element of an array.
+pub fn stride(shape: Shape) -> u32 {
+    let end = offsets(shape).zip(shape.fields()).last().map_or(0, |(offset, scalar)| offset + size_of(scalar));
+    end.next_multiple_of(alignment(shape))
+}
+
+/// The bytes of anything but a function.
+pub fn data(db: &dyn Db, symbol: Symbol) -> Fragment {
+    match symbol {
+        Symbol::Text(text) => Fragment::data(text.as_str().into(), 1),
+        Symbol::Constant(object) => object_bytes(&object),
+        Symbol::Static(def, index) => {
+            Context::new(db, def).object(def, index).map_or_else(|| Fragment::data(Vec::new(), 1), object_bytes)
+        }
+        Symbol::Reserved(reserved) => object_bytes(&Object { shape: reserved.2, count: reserved.3, cells: Vec::new() }),
+        Symbol::Function(_) | Symbol::Boundary(_) => Fragment::data(Vec::new(), 1),
+    }
+}
+
+fn object_bytes(object: &Object) -> Fragment {
+    let element_size = stride(object.shape);
+    let mut fragment = Fragment {
+        size: element_size.saturating_mul(object.count),
+        ..Fragment::data(Vec::new(), alignment(object.shape))
+    };
+    if object.cells.iter().all(|&cell| cell == Constant::Integer(0)) {
+        return fragment;
+    }
+    fragment.bytes = vec![0; fragment.size as usize];
+    let fields: Vec<(u32, Scalar)> = offsets(object.shape).zip(object.shape.fields()).collect();
+    let places = (0..object.count)
+        .flat_map(|element| fields.iter().map(move |&(offset, scalar)| (element * element_size + offset, scalar)));
+    for (cell, (offset, scalar)) in object.cells.iter().zip(places) {
+        match *cell {
+            Constant::Integer(value) => {
+                let size = size_of(scalar) as usize;
+                fragment.bytes[offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+            }
+            Constant::Address(target) => {
+                fragment.relocations.push(Relocation { offset, kind: RelocationKind::Absolute, target })
+            }
+        }
+    }
+    fragment
+}
+
+/// The initial stack pointer, the reset handler, and `fault` in every other of `slots` words.
+pub fn vector_table(reset: Instance, fault: Instance, slots: u32) -> Symbol {
+    let handlers = [reset].into_iter().chain(std::iter::repeat(fault)).map(Symbol::Function);
+    let cells =
+        [Symbol::Boundary(Boundary::StackTop)].into_iter().chain(handlers).map(Constant::Address).take(slots as usize);
+    Symbol::constant(Object {
+        shape: Shape::uniform(clef_ir::ShapeClass::Element, &[Scalar::Pointer]),
+        count: slots,
+        cells: cells.collect(),
+    })
+}

@@ -1,0 +1,175 @@
+//! From allocated code to bytes: the frame, the expansion of fused instructions, and the order of blocks.
+
+mod assemble;
+mod flow;
+mod frame;
+mod switch;
+mod values;
+
+use clef_front::Loc;
+use clef_image::Fragment;
+use clef_ir::Condition;
+use indexmap::IndexMap;
+
+use self::assemble::{Item, Label};
+use self::frame::Frame;
+use crate::Options;
+use crate::allocate::{Allocated, Step};
+use crate::isa::{Comparison, Instruction, Operand, Reg};
+use crate::mir::{Function, Inst, Kind, Target};
+
+/// With `listing`, also writes the code as text.
+pub(crate) fn emit(
+    function: &Function,
+    allocated: &Allocated,
+    options: Options,
+    mut listing: Option<&mut String>,
+) -> Fragment {
+    // Far branches on Thumb-1 clobber the link register, and far tables need jumps beside them. Both are found out late.
+    let mut attempt = |is_huge| {
+        let mut emitter = Emitter {
+            options,
+            frame: Frame::new(function, allocated, is_huge),
+            is_huge,
+            items: Vec::with_capacity(2 * function.insts.len()),
+            label_count: function.blocks.len() as u32,
+            traps: IndexMap::new(),
+            loc: function.loc,
+        };
+        emitter.function(function, allocated);
+        let items = flow::improve(emitter.items, emitter.label_count, options);
+        assemble::assemble(&items, options.isa, emitter.frame.may_clobber_link(), listing.as_deref_mut())
+    };
+    attempt(false).or_else(|| attempt(true)).expect("a function of under 16 MB assembles")
+}
+
+struct Emitter {
+    options: Options,
+    frame: Frame,
+    is_huge: bool,
+    items: Vec<(Item, Loc)>,
+    /// The first labels are those of the blocks.
+    label_count: u32,
+    /// Each check has its own trap, so that the address of a fault tells the line.
+    traps: IndexMap<Loc, Label>,
+    loc: Loc,
+}
+
+impl Emitter {
+    fn function(&mut self, function: &Function, allocated: &Allocated) {
+        self.prologue();
+        for block in flow::block_order(function, allocated) {
+            self.push(Item::Label(Label(block as u32)));
+            let successors: Vec<Label> =
+                function.blocks[block].successors.iter().map(|&successor| Label(successor as u32)).collect();
+            for step in &allocated.blocks[block] {
+                match *step {
+                    Step::Move { to, from, spare } => self.move_value(to, from, spare),
+                    Step::Inst(_, ref inst) => self.fused(inst, &successors),
+                    Step::BeginCopies(index) => self.loc = function.insts[index].loc,
+                    Step::EndCopies(_) => {}
+                }
+            }
+        }
+        for (loc, label) in std::mem::take(&mut self.traps) {
+            self.items.extend([(Item::Label(label), loc), (Item::Plain(Instruction::Undefined), loc)]);
+        }
+    }
+
+    fn fused(&mut self, inst: &Inst, successors: &[Label]) {
+        self.loc = inst.loc;
+        match inst.kind {
+            Kind::Plain => inst.body.iter().for_each(|&instruction| self.instruction(instruction)),
+            Kind::LoadFrame(dst, place) => self.load_frame(dst, self.frame.offset(place)),
+            Kind::StoreFrame(src, place) => self.store_frame(src, self.frame.offset(place)),
+            Kind::Call { target, stack_bytes, .. } => {
+                self.push(match target {
+                    Target::Symbol(symbol) => Item::Call(symbol),
+                    Target::Register(reg) => Item::Plain(Instruction::BranchLinkExchange(reg)),
+                });
+                self.adjust_stack(-i64::from(stack_bytes), None);
+            }
+            Kind::Semihost => self.instruction(Instruction::Breakpoint(0xAB)),
+            Kind::Check(condition) => {
+                let fresh = self.label();
+                let trap = *self.traps.entry(inst.loc).or_insert(fresh);
+                self.test_and_branch(&inst.body, condition.negated(), trap);
+            }
+            Kind::SetIf(dst, condition) => {
+                let done = self.label();
+                self.instruction(Instruction::Move { dst, src: Operand::Imm(1) });
+                self.test_and_branch(&inst.body, condition, done);
+                self.instruction(Instruction::Move { dst, src: Operand::Imm(0) });
+                self.push(Item::Label(done));
+            }
+            Kind::Jump => self.push(Item::Jump(successors[0])),
+            Kind::Branch(condition) => {
+                self.test_and_branch(&inst.body, condition, successors[0]);
+                self.push(Item::Jump(successors[1]));
+            }
+            Kind::Switch { value, scratch, ref cases, is_exhaustive } => {
+                self.switch(value, scratch, cases, successors, is_exhaustive)
+            }
+            Kind::Return(results) => self.return_to_caller(results),
+            Kind::TailCall { target, stack_bytes, .. } => self.tail_call(target, stack_bytes),
+            Kind::Trap => self.instruction(Instruction::Undefined),
+            Kind::Unreachable => self.push(Item::Unreachable),
+            Kind::Constant(..) | Kind::Copies(_) => unreachable!("the allocator has turned copies into moves"),
+        }
+    }
+
+    fn test_and_branch(&mut self, body: &[Instruction], condition: Condition, target: Label) {
+        let mut zero_test = None;
+        match (body, condition) {
+            (
+                &[Instruction::Compare { op: Comparison::Cmp, left, right: Operand::Imm(0) }],
+                Condition::Equal | Condition::NotEqual,
+            ) => {
+                let is_tested = matches!(self.items.last(), Some((Item::Plain(previous), _)) if previous.tests(left, self.options.isa));
+                zero_test = (!is_tested).then_some(left);
+            }
+            _ => body.iter().for_each(|&instruction| self.instruction(instruction)),
+        }
+        self.push(Item::Branch { condition, zero_test, target });
+    }
+
+    /// Emits the shortest form. Where the core has only a two-operand one, a copy comes first.
+    fn instruction(&mut self, instruction: Instruction) {
+        let size = |form: &Instruction| form.encode(self.options.isa).map(|encoding| encoding.size());
+        let forms = [Some(instruction), instruction.commuted()].into_iter().flatten();
+        if let Some((_, form)) = forms.filter_map(|form| Some((size(&form)?, form))).min_by_key(|sized| sized.0) {
+            return self.push(Item::Plain(form));
+        }
+        let mut tied = instruction;
+        let (Instruction::Alu { dst, left, .. }
+        | Instruction::Shift { dst, left, .. }
+        | Instruction::Multiply { dst, left, .. }) = &mut tied
+        else {
+            unreachable!("{instruction:?} was selected, and has no encoding");
+        };
+        self.push(Item::Plain(Instruction::copy(*dst, std::mem::replace(left, *dst))));
+        self.push(Item::Plain(tied));
+    }
+
+    fn try_instruction(&mut self, instruction: Instruction) -> bool {
+        let exists = instruction.encode(self.options.isa).is_some();
+        if exists {
+            self.push(Item::Plain(instruction));
+        }
+        exists
+    }
+
+    fn push(&mut self, item: Item) {
+        self.items.push((item, self.loc));
+    }
+
+    fn label(&mut self) -> Label {
+        self.label_count += 1;
+        Label(self.label_count - 1)
+    }
+}
+
+/// A low register that is not `taken`.
+fn other_than(taken: Reg) -> Reg {
+    Reg(u32::from(taken == Reg(0)))
+}

@@ -1,0 +1,172 @@
+//! Machine IR: Thumb instructions on virtual registers.
+//!
+//! The flags are never live between two [`Inst`]s: whatever sets and reads them is fused into one. So the allocator may
+//! put any move or constant between any two.
+
+use std::sync::Arc;
+
+use clef_front::Loc;
+use clef_ir::{Condition, Symbol};
+use smallvec::SmallVec;
+
+use crate::isa::{Instruction, Isa, Reg, Role};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Function {
+    pub isa: Isa,
+    pub insts: Vec<Inst>,
+    /// In layout order, in which loops are contiguous. No edge leads from a block with several successors to one with
+    /// several predecessors.
+    pub blocks: Vec<Block>,
+    pub register_count: u32,
+    /// The size of each object in the frame.
+    pub objects: Vec<u32>,
+    pub incoming_bytes: u32,
+    pub loc: Loc,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Block {
+    pub insts: std::ops::Range<usize>,
+    pub successors: SmallVec<[usize; 2]>,
+    pub loop_depth: u32,
+}
+
+/// Runs `body`, then does what `kind` says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Inst {
+    pub body: SmallVec<[Instruction; 1]>,
+    pub kind: Kind,
+    pub loc: Loc,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Plain,
+    /// The one definition of a register that is cheaper to compute again than to spill.
+    Constant(Reg, Word),
+    /// All read before any is written. These alone may take and leave their values in spill slots.
+    Copies(Vec<(Reg, Source)>),
+    LoadFrame(Reg, FramePlace),
+    StoreFrame(Reg, FramePlace),
+    /// `arguments` is a mask of registers. The callee pops `stack_bytes`.
+    Call {
+        target: Target,
+        arguments: u16,
+        stack_bytes: u32,
+    },
+    Semihost,
+    /// Traps unless the condition holds.
+    Check(Condition),
+    SetIf(Reg, Condition),
+    Jump,
+    Branch(Condition),
+    /// A successor for each case, and one for the rest, which `is_exhaustive` says are impossible.
+    Switch {
+        value: Reg,
+        scratch: Reg,
+        cases: Arc<[i64]>,
+        is_exhaustive: bool,
+    },
+    /// With a mask of result registers.
+    Return(u16),
+    TailCall {
+        target: Target,
+        arguments: u16,
+        stack_bytes: u32,
+    },
+    Trap,
+    Unreachable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Symbol(Symbol),
+    Register(Reg),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Word {
+    Integer(u32),
+    Address(Symbol),
+    /// The address of an object in the frame.
+    Object(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    Reg(Reg),
+    Word(Word),
+    Undefined,
+}
+
+/// A word of the frame, by a byte offset into its area.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FramePlace {
+    Outgoing(u32),
+    Object(u32, u32),
+    Incoming(u32),
+    /// An argument of a tail call, by its distance from the end of the call's arguments.
+    TailArgument(u32),
+}
+
+/// What a call may change. The allocator never uses r12, which is the scratch register of moves.
+pub(crate) const CALL_CLOBBERS: u16 = 0b0100_0000_0000_1111;
+
+impl Inst {
+    /// Visits the registers of everything but [`Kind::Copies`], uses before definitions.
+    pub fn visit_registers(&mut self, isa: Isa, mut visit: impl FnMut(&mut Reg, Role)) {
+        let last = self.body.len().saturating_sub(1);
+        for (index, instruction) in self.body.iter_mut().enumerate() {
+            instruction.visit_registers(isa, |reg, role| {
+                visit(reg, if role == Role::Def && index < last { Role::EarlyDef } else { role })
+            });
+        }
+        let mut fixed = |mask: u16, role| {
+            (0..16).map(Reg).filter(|reg| mask & reg.bit() != 0).for_each(|mut reg| visit(&mut reg, role))
+        };
+        match &mut self.kind {
+            Kind::Call { arguments, .. } | Kind::TailCall { arguments, .. } | Kind::Return(arguments) => {
+                fixed(*arguments, Role::Use)
+            }
+            Kind::Semihost => {
+                fixed(0b11, Role::Use);
+                fixed(0b01, Role::Def);
+            }
+            _ => {}
+        }
+        match &mut self.kind {
+            Kind::Constant(dst, _) | Kind::LoadFrame(dst, _) => visit(dst, Role::Def),
+            Kind::StoreFrame(src, _) => visit(src, Role::Use),
+            Kind::Call { target: Target::Register(target), .. }
+            | Kind::TailCall { target: Target::Register(target), .. } => visit(target, Role::Use),
+            Kind::SetIf(dst, _) => visit(dst, Role::EarlyDef),
+            Kind::Switch { value, scratch, .. } => {
+                visit(value, Role::Use);
+                visit(scratch, Role::EarlyDef);
+            }
+            _ => {}
+        }
+        if let Kind::Call { .. } = self.kind {
+            (0..16)
+                .map(Reg)
+                .filter(|reg| CALL_CLOBBERS & reg.bit() != 0)
+                .for_each(|mut reg| visit(&mut reg, Role::Def));
+        }
+    }
+
+    /// Every register with its role, those of copies too, uses before definitions.
+    pub fn operands(&self, isa: Isa, found: &mut Vec<(Reg, Role)>) {
+        found.clear();
+        if let Kind::Copies(copies) = &self.kind {
+            found.extend(
+                copies
+                    .iter()
+                    .filter_map(|copy| if let Source::Reg(src) = copy.1 { Some((src, Role::Use)) } else { None }),
+            );
+            return found.extend(copies.iter().map(|copy| (copy.0, Role::Def)));
+        }
+        self.clone().visit_registers(isa, |reg, role| found.push((*reg, role)));
+        found.sort_by_key(|(_, role)| matches!(role, Role::Def | Role::EarlyDef));
+    }
+}

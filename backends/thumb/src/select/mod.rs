@@ -1,0 +1,280 @@
+//! Instruction selection.
+//!
+//! It walks the function backwards. An instruction asks for the registers of only those operands that it cannot fold
+//! into itself, and a pure instruction that nothing has asked for by the time the walk reaches it is dead.
+
+mod arithmetic;
+mod calls;
+mod conditions;
+mod constants;
+mod memory;
+mod wide;
+
+use clef_front::Loc;
+use clef_ir::analysis::{Graph, Loops, sort_blocks_for_layout};
+use clef_ir::{Block, ExitKind, Function, Hook, Instance, MachineOp, Op, Scalar, Value};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::{SmallVec, smallvec};
+
+use self::constants::SharedConstants;
+use crate::Options;
+use crate::isa::{Instruction, Isa, Reg};
+use crate::mir::{self, Inst, Kind, Source};
+
+pub(crate) fn select(
+    mut function: Function,
+    options: Options,
+    hooks: &dyn Fn(Hook) -> Option<Instance>,
+) -> mir::Function {
+    split_critical_edges(&mut function);
+    sort_blocks_for_layout(&mut function);
+    let graph = Graph::new(&function);
+    let loops = Loops::new(&function, &graph);
+    let mut selector = Selector {
+        options,
+        hooks,
+        ir: &function,
+        graph: &graph,
+        loops: &loops,
+        uses: function.use_counts(),
+        homes: function.homes(),
+        registers: SecondaryMap::with_capacity(function.values.len()),
+        register_count: Reg::FIRST_VIRTUAL,
+        constants: SharedConstants::default(),
+        frame: memory::FrameObjects::new(&function),
+        result_pointer: None,
+        output: Vec::new(),
+        block: Block::ENTRY,
+        loc: function.loc,
+    };
+    let mut bodies: Vec<Vec<Inst>> = function.blocks.keys().rev().map(|block| selector.select_block(block)).collect();
+    bodies.reverse();
+    selector.define_shared_constants(&mut bodies);
+
+    let mut insts = Vec::with_capacity(bodies.iter().map(Vec::len).sum());
+    let mut blocks = Vec::with_capacity(bodies.len());
+    for ((block, data), body) in function.blocks.iter().zip(bodies) {
+        let successors = data.exit.edges.iter().map(|edge| edge.block.index()).collect();
+        blocks.push(mir::Block {
+            insts: insts.len()..insts.len() + body.len(),
+            successors,
+            loop_depth: loops.depth(block),
+        });
+        insts.extend(body);
+    }
+    mir::Function {
+        isa: options.isa,
+        insts,
+        blocks,
+        register_count: selector.register_count,
+        incoming_bytes: selector.own_convention().stack_bytes,
+        objects: selector.frame.sizes,
+        loc: function.loc,
+    }
+}
+
+/// Gives the copies and the allocator's moves on every edge a block to go in. Those that stay empty leave no code.
+fn split_critical_edges(function: &mut Function) {
+    let mut entries = vec![0u32; function.blocks.len()];
+    function.blocks.values().flat_map(|data| &data.exit.edges).for_each(|edge| entries[edge.block.index()] += 1);
+    for block in function.blocks.keys() {
+        for index in 0..function[block].exit.edges.len() {
+            let exit = &function[block].exit;
+            if exit.kind != ExitKind::Jump
+                && (entries[exit.edges[index].block.index()] > 1 || !exit.edges[index].args.is_empty())
+            {
+                function.split_edge(block, index);
+            }
+        }
+    }
+}
+
+struct Selector<'a> {
+    options: Options,
+    hooks: &'a dyn Fn(Hook) -> Option<Instance>,
+    ir: &'a Function,
+    graph: &'a Graph,
+    loops: &'a Loops,
+    uses: SecondaryMap<Value, u32>,
+    homes: SecondaryMap<Value, Option<Block>>,
+    /// Set for the values that something has asked for. The high word of a 64-bit value is in the next register.
+    registers: SecondaryMap<Value, Option<Reg>>,
+    register_count: u32,
+    constants: SharedConstants,
+    frame: memory::FrameObjects,
+    result_pointer: Option<Reg>,
+    output: Vec<Inst>,
+    block: Block,
+    loc: Loc,
+}
+
+impl Selector<'_> {
+    fn select_block(&mut self, block: Block) -> Vec<Inst> {
+        let data = &self.ir[block];
+        (self.block, self.loc) = (block, data.exit.loc);
+        self.backwards(|selector| selector.exit(&data.exit));
+        for (position, &value) in data.insts.iter().enumerate().rev() {
+            let op = self.ir[value].op;
+            if op.has_effect() || matches!(op, Op::New(_)) || self.registers[value].is_some() {
+                self.loc = self.ir[value].loc;
+                self.backwards(|selector| selector.instruction(value, &data.insts[position + 1..]));
+            }
+        }
+        if block == Block::ENTRY {
+            self.loc = self.ir.loc;
+            self.backwards(Self::receive_arguments);
+        }
+        self.output.reverse();
+        std::mem::take(&mut self.output)
+    }
+
+    /// Lets `select` emit in the order of execution, into a block that is being built from its end.
+    fn backwards(&mut self, select: impl FnOnce(&mut Self)) {
+        let start = self.output.len();
+        select(self);
+        self.output[start..].reverse();
+    }
+
+    fn instruction(&mut self, value: Value, following: &[Value]) {
+        let inst = &self.ir[value];
+        let args = &inst.args[..];
+        match inst.op {
+            Op::Binary(op) if inst.ty == Scalar::I64 => self.wide_binary(op, value, args[0], args[1]),
+            Op::Binary(op) => self.binary(op, value, args[0], args[1]),
+            Op::Element(_) => self.binary(clef_ir::BinaryOp::Add, value, args[0], args[1]),
+            Op::Convert | Op::ZeroExtend | Op::AddressToInteger | Op::Freeze => self.convert(value, args[0]),
+            Op::Compare(condition) => {
+                let (body, condition) = self.test(condition, args[0], args[1]);
+                let dst = self.register(value);
+                self.push(body, Kind::SetIf(dst, condition));
+            }
+            Op::Check(condition) => {
+                let (body, condition) = self.test(condition, args[0], args[1]);
+                self.push(body, Kind::Check(condition));
+            }
+            Op::Load(..) | Op::Store(..) | Op::New(_) | Op::VolatileLoad | Op::VolatileStore(_) => self.access(value),
+            Op::Call(callee) => {
+                let results = following.iter().take_while(|&&next| matches!(self.ir[next].op, Op::Result(_))).count();
+                self.call(callee, args, &following[..results]);
+            }
+            Op::Machine(op) => self.machine(op, value, args),
+            Op::Result(_) | Op::Assume(_) | Op::FrameArray(..) => {}
+            Op::Constant(_) | Op::Undefined | Op::Parameter | Op::NewArray(_) | Op::Get(_) | Op::Set(_) => {
+                unreachable!("{:?} in a finished function", inst.op)
+            }
+        }
+    }
+
+    fn machine(&mut self, op: MachineOp, value: Value, args: &[Value]) {
+        match op {
+            MachineOp::Semihost => {
+                let arguments = vec![(Reg(0), self.source(args[0], 0)), (Reg(1), self.source(args[1], 0))];
+                self.copy(arguments);
+                self.push(SmallVec::new(), Kind::Semihost);
+                self.copy(self.registers[value].map(|dst| (dst, Source::Reg(Reg(0)))).into_iter().collect());
+            }
+            MachineOp::WaitForInterrupt => self.emit(Instruction::WaitForInterrupt),
+            MachineOp::Nop => self.emit(Instruction::Nop),
+            MachineOp::Enter => {
+                let (stack, entry) = (self.register(args[0]), self.register(args[1]));
+                self.push(smallvec![Instruction::SetMainStack(stack), Instruction::BranchExchange(entry)], Kind::Plain);
+            }
+        }
+    }
+
+    fn exit(&mut self, exit: &clef_ir::Exit) {
+        let kind = match &exit.kind {
+            ExitKind::Jump => {
+                let edge = &exit.edges[0];
+                let mut copies = Vec::new();
+                for (&param, &argument) in self.ir[edge.block].params.iter().zip(&edge.args) {
+                    copies.extend(self.halves(param).map(|half| (self.half(param, half), self.source(argument, half))));
+                }
+                self.copy(copies);
+                Kind::Jump
+            }
+            ExitKind::Branch(condition) => {
+                let (body, condition) = self.test(*condition, exit.args[0], exit.args[1]);
+                return self.push(body, Kind::Branch(condition));
+            }
+            ExitKind::Switch(cases) => {
+                let mut rest = &self.ir[exit.edges[cases.len()].block];
+                if rest.exit.kind == ExitKind::Jump && rest.insts.is_empty() {
+                    rest = &self.ir[rest.exit.edges[0].block];
+                }
+                let is_exhaustive = rest.insts.is_empty() && rest.exit.kind == ExitKind::Unreachable;
+                Kind::Switch {
+                    value: self.register(exit.args[0]),
+                    scratch: self.temporary(),
+                    cases: cases.clone(),
+                    is_exhaustive,
+                }
+            }
+            ExitKind::Return => return self.give_results(&exit.args),
+            ExitKind::TailCall(callee) => return self.tail_call(*callee, &exit.args),
+            ExitKind::Trap => Kind::Trap,
+            ExitKind::Unreachable => Kind::Unreachable,
+        };
+        self.push(SmallVec::new(), kind);
+    }
+
+    fn push(&mut self, body: SmallVec<[Instruction; 1]>, kind: Kind) {
+        self.output.push(Inst { body, kind, loc: self.loc });
+    }
+
+    fn emit(&mut self, instruction: Instruction) {
+        self.push(smallvec![instruction], Kind::Plain);
+    }
+
+    /// Emits the instruction if the core has it.
+    fn try_emit(&mut self, instruction: Instruction) -> bool {
+        let exists = instruction.exists(self.options.isa);
+        if exists {
+            self.emit(instruction);
+        }
+        exists
+    }
+
+    fn copy(&mut self, copies: Vec<(Reg, Source)>) {
+        if !copies.is_empty() {
+            self.push(SmallVec::new(), Kind::Copies(copies));
+        }
+    }
+
+    fn has_thumb2(&self) -> bool {
+        self.options.isa == Isa::Thumb2
+    }
+
+    fn temporary(&mut self) -> Reg {
+        self.register_count += 1;
+        Reg(self.register_count - 1)
+    }
+
+    /// The words of a value: 0, and 1 for the high word of a 64-bit one.
+    fn halves(&self, value: Value) -> std::ops::Range<u32> {
+        0..if self.ir[value].ty == Scalar::I64 { 2 } else { 1 }
+    }
+
+    fn register(&mut self, value: Value) -> Reg {
+        self.half(value, 0)
+    }
+
+    fn half(&mut self, value: Value, half: u32) -> Reg {
+        let source = self.source(value, half);
+        self.in_register(source)
+    }
+
+    fn source(&mut self, value: Value, half: u32) -> Source {
+        if let Some(source) = self.constant_source(value, half) {
+            return source;
+        }
+        let first = *self.registers[value].get_or_insert(Reg(self.register_count));
+        self.register_count = self.register_count.max(first.0 + self.halves(value).end);
+        Source::Reg(Reg(first.0 + half))
+    }
+
+    /// Whether `value` has no other use and is computed in this block, so that folding it into its user is a gain.
+    fn is_foldable(&self, value: Value) -> bool {
+        self.uses[value] == 1 && self.homes[value] == Some(self.block)
+    }
+}

@@ -1,0 +1,114 @@
+//! Arithmetic on 64-bit values, as pairs of words.
+
+use clef_ir::BinaryOp::{self, *};
+use clef_ir::{Op, Scalar, Value};
+use smallvec::smallvec;
+
+use super::Selector;
+use super::arithmetic::alu_op;
+use crate::isa::{Alu, Instruction, Operand, Reg};
+use crate::mir::{Kind, Source, Word};
+
+impl Selector<'_> {
+    pub(super) fn pair(&mut self, value: Value) -> [Reg; 2] {
+        [self.half(value, 0), self.half(value, 1)]
+    }
+
+    pub(super) fn wide_binary(&mut self, op: BinaryOp, value: Value, left: Value, right: Value) {
+        match (op, self.ir.as_integer(right)) {
+            (Add | Subtract, _) => self.with_carry(op, value, left, right),
+            (And | Or | Xor, number) => {
+                for half in 0..2 {
+                    let (dst, left) = (self.half(value, half), self.half(left, half));
+                    match (number, alu_op(op)) {
+                        (None, Some(op)) => {
+                            let right = Operand::Reg(self.half(right, half));
+                            self.emit(Instruction::alu(op, dst, left, right));
+                        }
+                        _ => self.register_with_number(op, dst, left, (number.unwrap_or(0) >> (32 * half)) as u32),
+                    }
+                }
+            }
+            (Multiply, _) if self.has_thumb2() => self.wide_multiply(value, left, right),
+            (Multiply, _) => self.call_helper("multiply64", &[left, right], value),
+            (Divide | DivideUnsigned | Remainder | RemainderUnsigned, _) => {
+                self.call_division(
+                    matches!(op, Divide | Remainder),
+                    matches!(op, Divide | DivideUnsigned),
+                    value,
+                    &[left, right],
+                );
+            }
+            (_, Some(amount)) => self.wide_shift(op, value, left, amount as u32 & 63),
+            (ShiftLeft, None) => self.call_helper("shiftLeft64", &[left, right], value),
+            (ShiftRight, None) => self.call_helper("shiftRight64", &[left, right], value),
+            (ShiftRightUnsigned | RotateRight, None) => self.call_helper("shiftRightUnsigned64", &[left, right], value),
+        }
+    }
+
+    fn with_carry(&mut self, op: BinaryOp, value: Value, left: Value, right: Value) {
+        let (dst, left, right) = (self.pair(value), self.pair(left), self.pair(right));
+        let (low, high) = if op == Add { (Alu::Add, Alu::Adc) } else { (Alu::Sub, Alu::Sbc) };
+        let low =
+            Instruction::Alu { op: low, dst: dst[0], left: left[0], right: Operand::Reg(right[0]), set_flags: true };
+        self.push(smallvec![low, Instruction::alu(high, dst[1], left[1], Operand::Reg(right[1]))], Kind::Plain);
+    }
+
+    fn wide_multiply(&mut self, value: Value, left: Value, right: Value) {
+        let [low, high] = self.pair(value);
+        for (signed, extension) in [(true, Op::Convert), (false, Op::ZeroExtend)] {
+            let fits = |number: i64| if signed { i32::try_from(number).is_ok() } else { u32::try_from(number).is_ok() };
+            let word_of = |operand: Value| match self.ir.as_integer(operand) {
+                Some(number) => fits(number).then_some(operand),
+                None => self.ir[operand]
+                    .args
+                    .first()
+                    .copied()
+                    .filter(|&word| self.ir[operand].op == extension && self.ir[word].ty != Scalar::I64),
+            };
+            if let (Some(left), Some(right)) = (word_of(left), word_of(right)) {
+                let (left, right) = (self.register(left), self.register(right));
+                return self.emit(Instruction::MultiplyLong { signed, low, high, left, right });
+            }
+        }
+        let (left, right, carried, partial) = (self.pair(left), self.pair(right), self.temporary(), self.temporary());
+        self.emit(Instruction::MultiplyLong { signed: false, low, high: carried, left: left[0], right: right[0] });
+        self.emit(Instruction::MultiplyAdd {
+            subtract: false,
+            dst: partial,
+            left: left[0],
+            right: right[1],
+            addend: carried,
+        });
+        self.emit(Instruction::MultiplyAdd {
+            subtract: false,
+            dst: high,
+            left: left[1],
+            right: right[0],
+            addend: partial,
+        });
+    }
+
+    fn wide_shift(&mut self, op: BinaryOp, value: Value, operand: Value, amount: u32) {
+        // Bits move from the `from` word towards the `to` word.
+        let (from, to) = if op == ShiftLeft { (0, 1) } else { (1, 0) };
+        let (onward, back) =
+            if op == ShiftLeft { (ShiftLeft, ShiftRightUnsigned) } else { (ShiftRightUnsigned, ShiftLeft) };
+        let giver = self.half(operand, from);
+        let (received, left_behind) = match amount {
+            0 => (self.half(operand, to), Source::Reg(giver)),
+            32.. if op == ShiftRight => {
+                (self.computed(op, giver, amount - 32), Source::Reg(self.computed(op, giver, 31)))
+            }
+            32.. => (self.computed(op, giver, amount - 32), Source::Word(Word::Integer(0))),
+            _ => {
+                let receiver = self.half(operand, to);
+                let (kept, crossing) =
+                    (self.computed(onward, receiver, amount), self.computed(back, giver, 32 - amount));
+                (self.combined(Alu::Orr, kept, crossing), Source::Reg(self.computed(op, giver, amount)))
+            }
+        };
+        let copies = vec![(self.half(value, to), Source::Reg(received)), (self.half(value, from), left_behind)];
+        self.copy(copies);
+    }
+}

@@ -1,0 +1,290 @@
+//! The driver: brings the inputs up to date, settles the front end, and runs the back end if that found no error.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use clef_front::diagnostic::{self, Code, Span, listed};
+use clef_front::gateway::{Publisher, Reader, View};
+use clef_front::{Db, DefId, DefKey, FileId, Loc, span_of};
+use rustc_hash::FxHashMap;
+
+use crate::board::{self, Board};
+use crate::database::Database;
+use crate::firmware::{Failure, Firmware};
+use crate::project::{self, BoardSource, Project};
+use crate::report::{Place, Problem, problem};
+use crate::{Host, Report, Severity, with_large_stack, workers};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// A board's name or file, in place of the manifest's.
+    pub board: Option<String>,
+    pub goal: Goal,
+    /// Artifacts beside the board's usual ones.
+    pub emit: Vec<Emit>,
+    pub warnings_are_errors: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    #[default]
+    Size,
+    Speed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Emit {
+    Elf,
+    Bin,
+    Hex,
+    Uf2,
+    /// The address and size of every symbol.
+    Map,
+    Asm,
+    /// The optimised IR.
+    Ir,
+}
+
+/// A check of a program without a board goes as far as code generation, with this one.
+const STAND_IN_BOARD: &str = "qemu-m33";
+
+pub struct Compiler {
+    host: Box<dyn Host>,
+    entry: PathBuf,
+    options: Options,
+    db: Database,
+    publisher: Publisher,
+    firmware: Firmware,
+    inputs: Inputs,
+}
+
+/// What has been read from the host, and what has to be read again.
+#[derive(Default)]
+struct Inputs {
+    /// None until it is loaded, and after a manifest has changed.
+    project: Option<Result<Project, Box<Problem>>>,
+    folder: PathBuf,
+    manifests: Vec<PathBuf>,
+    /// Indexes into the project's sources.
+    by_path: FxHashMap<PathBuf, usize>,
+    unread: Vec<usize>,
+    unreadable: BTreeMap<usize, Box<Problem>>,
+}
+
+impl Compiler {
+    /// `entry` is a manifest, a folder that has one, or a single source file. Nothing is read before the first build.
+    pub fn new(host: impl Host + 'static, entry: impl Into<PathBuf>, options: Options) -> Self {
+        let db = Database::new();
+        let firmware = Firmware::new(&db);
+        Self {
+            host: Box::new(host),
+            entry: entry.into(),
+            options,
+            db,
+            publisher: Publisher::default(),
+            firmware,
+            inputs: Inputs::default(),
+        }
+    }
+
+    pub fn set_options(&mut self, options: Options) {
+        if options.board != self.options.board {
+            self.everything_changed();
+        }
+        self.options = options;
+    }
+
+    /// Tells the compiler that one of [`Self::inputs`] has changed, appeared or gone.
+    pub fn file_changed(&mut self, path: &Path) {
+        match self.inputs.by_path.get(path) {
+            Some(&index) => self.inputs.unread.push(index),
+            None => self.everything_changed(),
+        }
+    }
+
+    /// Reads every input again at the next build. Only what differs is compiled again.
+    pub fn everything_changed(&mut self) {
+        self.inputs.project = None;
+    }
+
+    /// Reads the manifests, if they have changed. A build does this itself.
+    pub fn load(&mut self) {
+        if self.inputs.project.is_none() {
+            let (project, folder, manifests) = project::load(&*self.host, &self.entry, self.options.board.as_deref());
+            let sources = project.iter().flat_map(|project| &project.sources);
+            let by_path: FxHashMap<PathBuf, usize> = sources.map(|source| source.path.clone()).zip(0..).collect();
+            project.iter().for_each(|project| self.publisher.set_packages(project.packages.clone()));
+            self.inputs = Inputs {
+                project: Some(project),
+                folder,
+                manifests,
+                unread: (0..by_path.len()).collect(),
+                by_path,
+                unreadable: BTreeMap::new(),
+            };
+        }
+    }
+
+    /// The files and folders that the project consists of, or that loading it looked for.
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        let sources = self.inputs.project.iter().flatten().flat_map(|project| &project.sources);
+        self.inputs.manifests.iter().chain(sources.map(|source| &source.path)).map(PathBuf::as_path)
+    }
+
+    /// The folder that the paths in diagnostics count from. It is known once the project is loaded.
+    pub fn folder(&self) -> &Path {
+        &self.inputs.folder
+    }
+
+    pub fn build(&mut self) -> Report {
+        self.run(true)
+    }
+
+    /// The diagnostics of a build, without artifacts. A package without an entry point checks as a library.
+    pub fn check(&mut self) -> Report {
+        self.run(false)
+    }
+
+    fn run(&mut self, wants_artifacts: bool) -> Report {
+        let mut report = Report::default();
+        with_large_stack(|| {
+            let problems = self.compile(wants_artifacts, &mut report).err().unwrap_or_default();
+            report.diagnostics.extend(problems.into_iter().map(Into::into));
+        });
+        report.executed = self.db.take_executed();
+        report
+    }
+
+    fn compile(&mut self, wants_artifacts: bool, report: &mut Report) -> Result<(), Vec<Problem>> {
+        self.read_inputs()?;
+        workers::map(&self.db, &self.publisher.edited_files(), |db, &file| Publisher::prepare(db, file));
+        self.publisher.settle(&mut self.db);
+        self.firmware.invalidate(self.publisher.take_stale());
+        report.diagnostics.extend(
+            self.publisher.diagnostics().map(|found| found.clone().map_place(|span| place_of(&self.db, span)).into()),
+        );
+        if self.options.warnings_are_errors {
+            report.diagnostics.iter_mut().for_each(|found| found.severity = Severity::Error);
+        }
+        let Some(Ok(project)) = &self.inputs.project else { return Ok(()) };
+        if report.has_errors() {
+            return Ok(());
+        }
+        let fail = |problem: Box<Problem>| vec![*problem];
+        let chosen = chosen_board(&self.db, project).map_err(fail)?;
+        let Some(entry) = entry_point(&self.db, project, wants_artifacts).map_err(fail)? else { return Ok(()) };
+        let has_board = chosen.is_ok();
+        let (descriptor, board) = match (chosen, board::built_in(STAND_IN_BOARD)) {
+            (Err(_), Some(stand_in)) if !wants_artifacts => evaluated_board(&self.db, stand_in),
+            (chosen, _) => chosen,
+        }
+        .map_err(fail)?;
+        report.emulator.clone_from(&board.emulator);
+        let outcome = self.firmware.build(&mut self.db, project, &board, &self.options, wants_artifacts);
+        let located = |found: diagnostic::Diagnostic<Loc>| located(&self.db, found);
+        (report.size, report.artifacts) = match outcome {
+            Ok((size, artifacts)) => (has_board.then_some(size), artifacts),
+            Err(Failure::Code(diagnostics)) => return Err(diagnostics.into_iter().map(located).collect()),
+            Err(Failure::DoesNotFit(_)) if !has_board => return Ok(()),
+            Err(Failure::DoesNotFit(found)) => return Err(vec![located(found.map_place(|()| Loc::head(entry)))]),
+            Err(Failure::Board(found)) => return Err(vec![located(found.map_place(|()| Loc::head(descriptor)))]),
+            Err(Failure::Other(problem)) => return Err(fail(problem)),
+        };
+        Ok(())
+    }
+
+    #[tracing::instrument(skip_all)]
+    fn read_inputs(&mut self) -> Result<(), Vec<Problem>> {
+        self.load();
+        let project = match &self.inputs.project {
+            Some(Ok(project)) => project,
+            other => {
+                return Err(other
+                    .iter()
+                    .filter_map(|failed| failed.as_ref().err())
+                    .map(|problem| (**problem).clone())
+                    .collect());
+            }
+        };
+        for index in self.inputs.unread.drain(..) {
+            let source = &project.sources[index];
+            self.inputs.unreadable.remove(&index);
+            match project::read_text(&*self.host, &source.path, source.id.path().as_ref(), source.listed_at.as_ref()) {
+                Ok(text) => self.publisher.set_text(&mut self.db, source.id, &text),
+                Err(problem) => drop(self.inputs.unreadable.insert(index, problem)),
+            }
+        }
+        if self.inputs.unreadable.is_empty() {
+            Ok(())
+        } else {
+            Err(self.inputs.unreadable.values().map(|problem| (**problem).clone()).collect())
+        }
+    }
+}
+
+type Outcome<T> = Result<T, Box<Problem>>;
+
+/// The outer error is a wrong board. The inner one says that none is named, which only a build minds.
+fn chosen_board(db: &Database, project: &Project) -> Outcome<Outcome<(DefId, Board)>> {
+    let descriptor = match &project.board {
+        Some(Ok(BoardSource::BuiltIn(def))) => *def,
+        Some(Ok(BoardSource::File(file))) => board::descriptor_in(db, *file).ok_or_else(|| {
+            problem(
+                Code::BadBoard,
+                start_of(db, *file),
+                "this file has no value of type `Board.Descriptor`",
+                "`docs/boards.md` shows one",
+            )
+        })?,
+        Some(Err(problem)) => return Ok(Err(problem.clone())),
+        None => {
+            let hint = format!("pass `--board` with one of {}", listed(board::names()));
+            return Ok(Err(problem(
+                Code::UnknownBoard,
+                None,
+                "no board is named, and host programs are not available yet",
+                hint,
+            )));
+        }
+    };
+    evaluated_board(db, descriptor).map(Ok)
+}
+
+fn evaluated_board(db: &Database, descriptor: DefId) -> Outcome<(DefId, Board)> {
+    let board = board::board(db, DefKey::new(db, descriptor)).clone();
+    Ok((descriptor, board.map_err(|found| located(db, found))?))
+}
+
+/// The `[<EntryPoint>]`, or else the last top-level statement.
+fn entry_point(db: &Database, project: &Project, is_required: bool) -> Outcome<Option<DefId>> {
+    let program = View::new(db, Reader::Driver).program();
+    if let [first, second, ..] = program.entry_points[..] {
+        let found = diagnostic::Diagnostic::new(
+            Code::EntryPoint,
+            Loc::head(second),
+            "this is a second entry point",
+            "keep `[<EntryPoint>]` on one function",
+        );
+        return Err(Box::new(located(db, found.related(Loc::head(first), "the first"))));
+    }
+    let entry = program.entry_points.first().or_else(|| program.values.iter().rfind(|def| def.is_statement())).copied();
+    if entry.is_none() && is_required {
+        let place = project.sources.last().and_then(|source| start_of(db, source.id));
+        let hint = "add `[<EntryPoint>]` and `let main _ = 0`; to check a library, use `clefc check`";
+        return Err(problem(Code::EntryPoint, place, "this program has no entry point", hint));
+    }
+    Ok(entry)
+}
+
+fn located(db: &Database, found: diagnostic::Diagnostic<Loc>) -> Problem {
+    found.map_place(|loc| place_of(db, span_of(db, loc)))
+}
+
+fn start_of(db: &Database, file: FileId) -> Option<Place> {
+    place_of(db, Span { file, range: Default::default() })
+}
+
+fn place_of(db: &Database, span: Span) -> Option<Place> {
+    let text = db.gateway().source(db, span.file)?.text(db).clone();
+    Some(Place { file: span.file.path().into(), text, range: span.range.into() })
+}

@@ -1,0 +1,209 @@
+//! The microcontroller leg: compiles what the vector table reaches, links it, and writes the artifacts.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use clef_front::Loc;
+use clef_front::diagnostic::{Code, Diagnostic};
+use clef_front::gateway::Stale;
+use clef_image::formats::{self, RP2040_BOOT_CODE_SIZE};
+use clef_image::{Fragment, Image, Linker, MemoryMap, Overflow};
+use clef_ir::{Instance, Symbol, optimise};
+use clef_middle::{Context, Settings, startup};
+use clef_thumb::Core;
+use salsa::Setter;
+
+use crate::board::{Board, ImageKind};
+use crate::database::Database;
+use crate::project::Project;
+use crate::report::{Problem, problem};
+use crate::{Artifact, Emit, Goal, Options, Size, workers};
+
+/// What variables have to leave for the stack, unless the manifest says otherwise.
+const DEFAULT_STACK_SIZE: u32 = 512;
+
+pub(crate) struct Firmware {
+    linker: Linker,
+}
+
+pub(crate) enum Failure {
+    Code(Vec<Diagnostic<Loc>>),
+    DoesNotFit(Diagnostic<()>),
+    Board(Diagnostic<()>),
+    Other(Box<Problem>),
+}
+
+impl Firmware {
+    pub fn new(db: &Database) -> Self {
+        Self { linker: Linker::new(db) }
+    }
+
+    pub fn invalidate(&mut self, stale: Stale) {
+        self.linker.invalidate(stale);
+    }
+
+    pub fn build(
+        &mut self,
+        db: &mut Database,
+        project: &Project,
+        board: &Board,
+        options: &Options,
+        wants_artifacts: bool,
+    ) -> Result<(Size, Vec<Artifact>), Failure> {
+        self.publish_board(db, board, options.goal);
+        let boot = board.second_stage.map(|stage| boot_block(db, stage)).transpose()?.unwrap_or_default();
+        let vector_table = clef_thumb::vector_table(startup("reset"), startup("fault"), board.vectors);
+        self.compile_reachable(db, vector_table);
+        let stack_size = project.stack_size.unwrap_or(DEFAULT_STACK_SIZE);
+        self.linker.publish(
+            db,
+            vector_table,
+            MemoryMap { flash: board.flash, ram: board.ram, boot_size: boot.len() as u32, stack_size },
+        );
+
+        let mut diagnostics: Vec<Diagnostic<Loc>> = Vec::new();
+        for found in self.linker.diagnostics(db) {
+            if diagnostics.iter().all(|earlier| earlier.place != found.place) {
+                diagnostics.push(found.clone());
+            }
+        }
+        if !diagnostics.is_empty() {
+            return Err(Failure::Code(diagnostics));
+        }
+        if wants_artifacts {
+            self.linker.publish_debug(db);
+        }
+        let image =
+            self.linker.link(db, &boot).map_err(|overflow| Failure::DoesNotFit(does_not_fit(&overflow, stack_size)))?;
+        let size = Size { flash: image.flash.len() as u32, ram: image.ram_size() };
+        check_budgets(project, size)?;
+        let artifacts = if wants_artifacts { self.artifacts(db, &image, project, board, options) } else { Vec::new() };
+        Ok((size, artifacts))
+    }
+
+    /// Each fact is an input of its own, so that a change reruns only the queries that read it.
+    fn publish_board(&mut self, db: &mut Database, board: &Board, goal: Goal) {
+        let (settings, core) = (Settings::get(db), Core::get(db));
+        let goal = if goal == Goal::Speed { optimise::Goal::Speed } else { optimise::Goal::Size };
+        if (settings.goal(db), settings.hooks(db), core.isa(db)) != (goal, Some(board.hooks), board.isa()) {
+            self.linker.invalidate_all();
+        }
+        if settings.goal(db) != goal {
+            settings.set_goal(db).to(goal);
+        }
+        if settings.hooks(db) != Some(board.hooks) {
+            settings.set_hooks(db).to(Some(board.hooks));
+        }
+        if core.isa(db) != board.isa() {
+            core.set_isa(db).to(board.isa());
+        }
+    }
+
+    #[tracing::instrument(skip_all, name = "schedule")]
+    fn compile_reachable(&mut self, db: &Database, vector_table: Symbol) {
+        let compile = |db: &Database, &symbol: &Symbol| -> Arc<Fragment> {
+            match symbol {
+                Symbol::Function(instance) => clef_thumb::code(db, instance).clone(),
+                _ => Arc::new(clef_thumb::data(db, symbol)),
+            }
+        };
+        let mut walk = self.linker.start_walk(vector_table);
+        loop {
+            let stale = self.linker.next_stale(&mut walk);
+            if stale.is_empty() {
+                return;
+            }
+            for (&symbol, fragment) in stale.iter().zip(workers::map(db, &stale, compile)) {
+                self.linker.supply(&mut walk, symbol, fragment);
+            }
+        }
+    }
+
+    fn artifacts(
+        &self,
+        db: &Database,
+        image: &Image,
+        project: &Project,
+        board: &Board,
+        options: &Options,
+    ) -> Vec<Artifact> {
+        let usual = board.images.iter().map(|kind| match kind {
+            ImageKind::Bin => Emit::Bin,
+            ImageKind::Hex => Emit::Hex,
+            ImageKind::Uf2(_) => Emit::Uf2,
+        });
+        let kinds: BTreeSet<Emit> = usual.chain(options.emit.iter().copied()).chain([Emit::Elf]).collect();
+        let family =
+            board.images.iter().find_map(|kind| if let ImageKind::Uf2(family) = kind { Some(*family) } else { None });
+        let listing = |text: &dyn Fn(Instance) -> String| {
+            self.linker
+                .functions(db)
+                .map(|instance| format!("{instance}:\n{}\n", text(instance)))
+                .collect::<String>()
+                .into_bytes()
+        };
+        let artifact = |kind| {
+            let (extension, bytes) = match kind {
+                Emit::Elf => ("elf", image.elf(board.architecture)),
+                Emit::Bin => ("bin", image.flash.clone()),
+                Emit::Hex => ("hex", formats::hex(image.origin, &image.flash)),
+                Emit::Uf2 => ("uf2", formats::uf2(image.origin, &image.flash, family)),
+                Emit::Map => ("map", image.map().into_bytes()),
+                Emit::Asm => ("asm", listing(&|instance| clef_thumb::listing(db, instance))),
+                Emit::Ir => (
+                    "ir",
+                    listing(&|instance| {
+                        Context::new(db, instance.def).finished(instance, clef_thumb::stride).function.to_string()
+                    }),
+                ),
+            };
+            Artifact { name: format!("{}.{extension}", project.name), bytes }
+        };
+        kinds.into_iter().map(artifact).collect()
+    }
+}
+
+fn boot_block(db: &Database, second_stage: Instance) -> Result<Vec<u8>, Failure> {
+    let code = clef_thumb::code(db, second_stage);
+    let fail = |message: String, hint| Err(Failure::Board(Diagnostic::new(Code::BadBoard, (), message, hint)));
+    if let Some(relocation) = code.relocations.first() {
+        return fail(
+            format!("the second stage uses `{}`, and runs before flash can be read", relocation.target),
+            "mark what it calls `inline`",
+        );
+    } else if code.bytes.len() > RP2040_BOOT_CODE_SIZE {
+        return fail(
+            format!("the second stage takes {} bytes of {RP2040_BOOT_CODE_SIZE}", code.bytes.len()),
+            "move work to `Start`",
+        );
+    }
+    Ok(formats::rp2040_boot_block(&code.bytes))
+}
+
+fn does_not_fit(overflow: &Overflow, stack_size: u32) -> Diagnostic<()> {
+    let Overflow { region, capacity, needed, largest } = overflow;
+    let stack = if *region == "RAM" { format!(", {stack_size} of them for the stack,") } else { String::new() };
+    let message = format!(
+        "the program is {} bytes too large for {region}: it needs {needed}{stack} and the board has {capacity}",
+        needed - u64::from(*capacity)
+    );
+    let sizes: Vec<String> = largest.iter().map(|(name, size)| format!("{name} ({size} bytes)")).collect();
+    Diagnostic::new(Code::DoesNotFit, (), message, format!("the largest are {}", sizes.join(", ")))
+        .labelled("the program starts here")
+}
+
+fn check_budgets(project: &Project, size: Size) -> Result<(), Failure> {
+    for (region, used, budget) in [("flash", size.flash, &project.flash_budget), ("RAM", size.ram, &project.ram_budget)]
+    {
+        if let Some((limit, place)) = budget.as_ref().filter(|budget| used > budget.0) {
+            let message = format!("the program is {} bytes over its {region} budget: it takes {used}", used - limit);
+            return Err(Failure::Other(problem(
+                Code::DoesNotFit,
+                Some(place.clone()),
+                message,
+                "raise the budget for one build, and see what takes the room with `--emit map`",
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! The keys of a `.fidproj` file.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::Spanned;
+
+/// A table of the manifest. The keys after `ignored` occur in existing projects, and mean nothing to firmware.
+macro_rules! table {
+    ($name:ident { $($field:ident: $ty:ty,)* } ignored { $($ignored:ident)* }) => {
+        #[derive(Default, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub(super) struct $name {
+            $(pub $field: $ty,)*
+            $(#[allow(dead_code)] $ignored: Option<IgnoredAny>,)*
+        }
+    };
+}
+
+type Text = Option<Spanned<String>>;
+
+table! {
+    Manifest {
+        package: Package,
+        compilation: Compilation,
+        build: Build,
+        dependencies: BTreeMap<String, Spanned<toml::Value>>,
+        platform: Platform,
+        link: Link,
+        budget: Budget,
+        embedded: Option<Spanned<IgnoredAny>>,
+    }
+    ignored { optimization flash debug serial boot }
+}
+
+table! {
+    Package { name: Text, }
+    ignored { version description authors license }
+}
+
+table! {
+    Compilation { target: Text, stack_size: Option<u32>, memory_model: Option<MemoryModel>, }
+    ignored { clock_mhz region_size max_stack_size heap_size linker_script }
+}
+
+table! {
+    Build { sources: Option<Vec<Spanned<String>>>, output: Text, }
+    ignored { output_kind output_formats linker_script }
+}
+
+table! {
+    Platform { board: Text, }
+    ignored {
+        runtime_model os arch substrate vendor family device clock_mhz ns_per_weight_unit description word_size
+        template variant
+    }
+}
+
+table! {
+    Link { objects: Vec<Spanned<String>>, }
+    ignored { libraries }
+}
+
+table! {
+    Budget { flash: Option<Spanned<u32>>, ram: Option<Spanned<u32>>, stack: Option<Spanned<u32>>, }
+    ignored {}
+}
+
+/// Nothing allocates yet, so a program that compiles meets every model.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum MemoryModel {
+    Static,
+    Region,
+    Standard,
+    StackOnly,
+    StaticPools,
+    Arena,
+}

@@ -1,0 +1,131 @@
+//! What a build or a check gives.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clef_front::diagnostic::{self, Code};
+use clef_ir::Instance;
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// In compile order.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Empty after an error, and after a check. The ELF comes first.
+    pub artifacts: Vec<Artifact>,
+    pub size: Option<Size>,
+    /// The QEMU machine that runs the board.
+    pub emulator: Option<String>,
+    pub executed: Executed,
+}
+
+impl Report {
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|found| found.severity == Severity::Error)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Artifact {
+    /// A file name, such as `blink.uf2`.
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    pub flash: u32,
+    /// Variables alone. The stack has the rest.
+    pub ram: u32,
+}
+
+/// The queries that ran, from salsa's own events.
+#[derive(Debug, Default)]
+pub struct Executed {
+    pub counts: BTreeMap<String, usize>,
+    pub(crate) instances: BTreeMap<String, Vec<Instance>>,
+}
+
+impl Executed {
+    /// The functions that `selected`, `allocated` or `machine_code` ran for, sorted.
+    pub fn functions(&self, query: &str) -> Vec<String> {
+        let mut names: Vec<String> = self.instances.get(query).into_iter().flatten().map(ToString::to_string).collect();
+        names.sort();
+        names
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub code: &'static str,
+    pub message: String,
+    pub hint: String,
+    /// None if the mistake is in the options, and in no file.
+    pub location: Option<Location>,
+    pub related: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// From the project's folder.
+    pub file: PathBuf,
+    /// The whole text of the file.
+    pub text: Arc<str>,
+    /// In bytes.
+    pub range: Range<usize>,
+    pub label: String,
+}
+
+impl Location {
+    /// Both count from 1. The column counts characters.
+    pub fn line_and_column(&self) -> (usize, usize) {
+        let before = &self.text[..self.range.start];
+        let line = before.rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}');
+        (before.matches('\n').count() + 1, line.chars().count() + 1)
+    }
+}
+
+/// Where in a source or a manifest something stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub file: PathBuf,
+    pub text: Arc<str>,
+    pub range: Range<usize>,
+}
+
+/// A diagnostic that may have no place.
+pub(crate) type Problem = diagnostic::Diagnostic<Option<Place>>;
+
+pub(crate) fn problem(
+    code: Code,
+    place: Option<Place>,
+    message: impl Into<String>,
+    hint: impl Into<String>,
+) -> Box<Problem> {
+    Box::new(Problem::new(code, place, message, hint))
+}
+
+impl From<Problem> for Diagnostic {
+    fn from(found: Problem) -> Self {
+        let locate = |place: Option<Place>, label| {
+            place.map(|Place { file, text, range }| Location { file, text, range, label })
+        };
+        Self {
+            severity: if found.code.is_error() { Severity::Error } else { Severity::Warning },
+            code: found.code.as_str(),
+            message: found.message,
+            hint: found.hint,
+            location: locate(found.place, found.label),
+            related: found.related.and_then(|(place, label)| locate(place, label)),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use clef_compiler::{Emit, Goal, Options};
+
+/// Compiles Clef to Cortex-M firmware, and rebuilds it in milliseconds.
+#[derive(Parser)]
+#[command(version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create a project that builds and runs as it stands
+    New {
+        /// The project's folder, which also names it
+        name: PathBuf,
+        /// One of `clefc boards`
+        #[arg(long, default_value = "qemu-m33")]
+        board: String,
+    },
+    /// Write the firmware image
+    Build(BuildArguments),
+    /// Report errors and warnings, and write nothing
+    Check(BuildArguments),
+    /// Build, then run in the board's emulator
+    Run(BuildArguments),
+    /// Build again on every save
+    Watch {
+        #[command(flatten)]
+        build: BuildArguments,
+        /// Also run each new image in the board's emulator
+        #[arg(long)]
+        run: bool,
+    },
+    /// List the built-in boards
+    Boards,
+}
+
+#[derive(Args)]
+pub struct BuildArguments {
+    /// A .fidproj file, a folder with one, or a single source file [default: the nearest project]
+    pub path: Option<PathBuf>,
+    /// A board's name or .clef file, in place of the manifest's
+    #[arg(long)]
+    pub board: Option<String>,
+    /// Where the artifacts go [default: targets/ beside the manifest or file]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// What to optimise for
+    #[arg(long, value_enum, default_value = "size")]
+    opt: Optimisation,
+    /// Artifacts to write beside the board's usual ones
+    #[arg(long, value_enum, value_delimiter = ',', value_name = "KIND")]
+    emit: Vec<Kind>,
+    /// The code generator
+    #[arg(long, value_parser = ["native"], default_value = "native")]
+    backend: String,
+    /// Treat warnings as errors
+    #[arg(long)]
+    warnaserror: bool,
+    /// Show the time that each query took
+    #[arg(long)]
+    pub timings: bool,
+    /// With json, standard output is one object a line
+    #[arg(long, value_enum, default_value = "human", value_name = "FORMAT")]
+    pub message_format: MessageFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Optimisation {
+    Size,
+    Speed,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Kind {
+    Elf,
+    Bin,
+    Hex,
+    Uf2,
+    Map,
+    Asm,
+    Ir,
+    DepInfo,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum MessageFormat {
+    Human,
+    Json,
+}
+
+impl BuildArguments {
+    pub fn options(&self) -> Options {
+        let emit = |kind: &Kind| match kind {
+            Kind::Elf | Kind::DepInfo => Emit::Elf,
+            Kind::Bin => Emit::Bin,
+            Kind::Hex => Emit::Hex,
+            Kind::Uf2 => Emit::Uf2,
+            Kind::Map => Emit::Map,
+            Kind::Asm => Emit::Asm,
+            Kind::Ir => Emit::Ir,
+        };
+        Options {
+            board: self.board.clone(),
+            goal: if let Optimisation::Speed = self.opt { Goal::Speed } else { Goal::Size },
+            emit: self.emit.iter().map(emit).collect(),
+            warnings_are_errors: self.warnaserror,
+        }
+    }
+
+    pub fn wants_dep_info(&self) -> bool {
+        self.emit.contains(&Kind::DepInfo)
+    }
+}

@@ -1,0 +1,124 @@
+//! What the command prints: text for people on standard error, or JSON on standard output.
+
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use clef_compiler::{Diagnostic, Location, Report, Severity};
+use serde_json::json;
+
+use crate::arguments::MessageFormat;
+
+/// People stop reading long before this.
+const MOST_SHOWN: usize = 50;
+
+pub struct Reporter<'a> {
+    pub format: MessageFormat,
+    /// The project's folder, as seen from the current one.
+    pub folder: &'a Path,
+}
+
+impl Reporter<'_> {
+    pub fn diagnostics(&self, diagnostics: &[Diagnostic]) {
+        if self.format == MessageFormat::Json {
+            return diagnostics.iter().for_each(|found| print_line(&as_json(found)));
+        }
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            diagnostics.iter().partition(|found| found.severity == Severity::Error);
+        // Errors come last, next to the prompt, and warnings never crowd them out.
+        for found in warnings.iter().take(MOST_SHOWN).chain(errors.iter().take(MOST_SHOWN)) {
+            tell(&format!("{}\n", self.render(found)));
+        }
+        let hidden = errors.len().saturating_sub(MOST_SHOWN) + warnings.len().saturating_sub(MOST_SHOWN);
+        if hidden > 0 {
+            tell(&format!("{hidden} more are not shown; `--message-format json` gives them all"));
+        }
+    }
+
+    fn render(&self, found: &Diagnostic) -> String {
+        let level = if found.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+        let mut group = Group::with_title(level.primary_title(&found.message).id(found.code));
+        let locations = [(&found.location, AnnotationKind::Primary), (&found.related, AnnotationKind::Context)];
+        for (location, kind) in locations.into_iter().filter_map(|(location, kind)| Some((location.as_ref()?, kind))) {
+            let path = self.folder.join(&location.file).display().to_string();
+            let marked = kind.span(first_line(location)).label(&location.label);
+            group = group.element(Snippet::source(&*location.text).path(path).annotation(marked));
+        }
+        Renderer::styled().render(&[group.element(Level::HELP.message(&found.hint))])
+    }
+
+    /// Ends a build, once its artifacts are complete.
+    pub fn finished(&self, report: &Report, folder: &Path, is_ok: bool, elapsed: Duration) {
+        if self.format == MessageFormat::Json {
+            let mut built = json!({"event": "built", "ok": is_ok, "micros": elapsed.as_micros() as u64, "executed": report.executed.counts});
+            if let Some(size) = report.size.filter(|_| is_ok) {
+                (built["flash"], built["ram"]) = (size.flash.into(), size.ram.into());
+            }
+            return print_line(&built);
+        }
+        let milliseconds = elapsed.as_secs_f64() * 1000.0;
+        let files: Vec<String> =
+            report.artifacts.iter().map(|artifact| folder.join(&artifact.name).display().to_string()).collect();
+        let errors = report.diagnostics.iter().filter(|found| found.severity == Severity::Error).count();
+        match report.size {
+            _ if !is_ok && errors == 0 => {}
+            _ if !is_ok => tell(&format!("Failed with {errors} error{}", if errors == 1 { "" } else { "s" })),
+            Some(size) if !files.is_empty() => {
+                tell(&format!(
+                    "Built {} in {milliseconds:.1} ms: {} bytes of flash, {} of RAM",
+                    files.join(", "),
+                    size.flash,
+                    size.ram
+                ));
+            }
+            _ => tell(&format!("Checked in {milliseconds:.1} ms")),
+        }
+    }
+}
+
+/// A range over many lines is marked on its first.
+fn first_line(location: &Location) -> std::ops::Range<usize> {
+    let marked = &location.text[location.range.clone()];
+    location.range.start..location.range.start + marked.lines().next().map_or(0, str::len)
+}
+
+fn as_json(found: &Diagnostic) -> serde_json::Value {
+    let place = found.location.as_ref().map(Location::line_and_column);
+    json!({
+        "event": "diagnostic",
+        "severity": if found.severity == Severity::Error { "error" } else { "warning" },
+        "code": found.code,
+        "file": found.location.as_ref().map(|location| location.file.to_string_lossy()),
+        "line": place.map(|place| place.0),
+        "column": place.map(|place| place.1),
+        "message": found.message,
+        "hint": found.hint,
+    })
+}
+
+pub fn list_boards() {
+    for board in clef_compiler::boards() {
+        print_line(&format!(
+            "{:10} {}; {} KB of flash, {} KB of RAM",
+            board.name,
+            board.description,
+            board.flash_size / 1024,
+            board.ram_size / 1024
+        ));
+    }
+}
+
+/// An error of the command itself.
+pub fn fail(message: &str, hint: &str) {
+    tell(&Renderer::styled().render(&[Level::ERROR.primary_title(message).element(Level::HELP.message(hint))]));
+}
+
+/// A reader that has gone away is no reason to stop, here or in [`print_line`].
+pub fn tell(text: &str) {
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+fn print_line(line: &dyn std::fmt::Display) {
+    let _ = std::io::stdout().write_all(format!("{line}\n").as_bytes());
+}

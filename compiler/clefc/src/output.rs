@@ -1,0 +1,39 @@
+//! Writes artifacts so that a flasher never reads half of one.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use clef_compiler::Artifact;
+use tempfile::NamedTempFile;
+
+/// Writes each beside its place, and renames them only once all are complete.
+#[tracing::instrument(skip_all)]
+pub fn write(folder: &Path, artifacts: &[Artifact]) -> io::Result<()> {
+    if artifacts.is_empty() {
+        return Ok(());
+    }
+    std::fs::create_dir_all(folder)?;
+    let stage = |artifact: &Artifact| -> io::Result<NamedTempFile> {
+        let mut file =
+            tempfile::Builder::new().prefix(".clefc-").make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.write_all(&artifact.bytes)?;
+        Ok(file)
+    };
+    let staged = artifacts.iter().map(stage).collect::<io::Result<Vec<_>>>()?;
+    for (file, artifact) in staged.into_iter().zip(artifacts) {
+        file.persist(folder.join(&artifact.name))?;
+    }
+    Ok(())
+}
+
+/// A rule for Make or Ninja: the artifacts depend on the input files.
+pub fn dep_info<'a>(folder: &Path, artifacts: &[Artifact], inputs: impl Iterator<Item = &'a Path>) -> Artifact {
+    let escape = |path: &Path| {
+        path.to_string_lossy().replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#").replace(':', "\\:")
+    };
+    let targets: Vec<String> = artifacts.iter().map(|artifact| escape(&folder.join(&artifact.name))).collect();
+    let mut sources: Vec<String> = inputs.filter(|path| path.is_file()).map(escape).collect();
+    sources.dedup();
+    let name = Path::new(&artifacts[0].name).with_extension("d").to_string_lossy().into_owned();
+    Artifact { name, bytes: format!("{}: {}\n", targets.join(" "), sources.join(" ")).into_bytes() }
+}

@@ -1,0 +1,84 @@
+//! One project, built once or many times: the compiler, where its artifacts go, and how builds are reported.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clef_compiler::{Compiler, DiskHost, Host, MANIFEST_EXTENSION, Report};
+
+use crate::arguments::BuildArguments;
+use crate::messages::{self, Reporter};
+use crate::timings::Timings;
+use crate::{Failure, output};
+
+pub struct Session {
+    pub compiler: Compiler,
+    arguments: BuildArguments,
+    timings: Option<Timings>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Job {
+    Build,
+    Check,
+}
+
+pub struct Built {
+    pub elf: PathBuf,
+    pub emulator: Option<String>,
+}
+
+impl Session {
+    pub fn open(arguments: BuildArguments) -> Self {
+        let entry = arguments.path.clone().unwrap_or_else(nearest_project);
+        let timings = arguments.timings.then(Timings::start);
+        Self { compiler: Compiler::new(DiskHost, entry, arguments.options()), arguments, timings }
+    }
+
+    /// Runs the only job of the process, which then ends without the cost of freeing what the compiler holds.
+    pub fn finish(self, job: Job) -> Result<Built, Failure> {
+        std::mem::ManuallyDrop::new(self).run(job)
+    }
+
+    pub fn run(&mut self, job: Job) -> Result<Built, Failure> {
+        let started = Instant::now();
+        let mut report = if job == Job::Build { self.compiler.build() } else { self.compiler.check() };
+        let folder = self.arguments.out.clone().unwrap_or_else(|| self.compiler.folder().join("targets"));
+        if self.arguments.wants_dep_info() && !report.artifacts.is_empty() {
+            report.artifacts.push(output::dep_info(&folder, &report.artifacts, self.compiler.inputs()));
+        }
+        let reporter = Reporter { format: self.arguments.message_format, folder: self.compiler.folder() };
+        reporter.diagnostics(&report.diagnostics);
+        let written = output::write(&folder, &report.artifacts).map_err(|error| {
+            messages::fail(
+                &format!("cannot write to {}: {error}", folder.display()),
+                "check the folder and the free space, or choose another with `--out`",
+            );
+            Failure::Usage
+        });
+        let outcome = written.as_ref().map_err(|failure| *failure).and_then(|_| verdict(&report));
+        reporter.finished(&report, &folder, outcome.is_ok(), started.elapsed());
+        self.timings.iter().for_each(Timings::print);
+        let elf = folder.join(report.artifacts.first().map_or("", |artifact| &artifact.name));
+        outcome.map(|()| Built { elf, emulator: report.emulator })
+    }
+}
+
+/// An error that is in no file is in the command.
+fn verdict(report: &Report) -> Result<(), Failure> {
+    match report.has_errors() {
+        true if report.diagnostics.iter().any(|found| found.location.is_none()) => Err(Failure::Usage),
+        true => Err(Failure::Program),
+        false => Ok(()),
+    }
+}
+
+/// The current folder, or the nearest above it that has a manifest.
+fn nearest_project() -> PathBuf {
+    let depth = std::env::current_dir().map_or(1, |folder| folder.components().count());
+    let has_manifest = |folder: &PathBuf| {
+        let is_manifest = |path: &PathBuf| path.extension().is_some_and(|extension| extension == MANIFEST_EXTENSION);
+        DiskHost.list(folder).is_ok_and(|paths| paths.iter().any(is_manifest))
+    };
+    let above = std::iter::successors(Some(PathBuf::new()), |folder| Some(folder.join("..")));
+    above.take(depth).find(has_manifest).unwrap_or_else(|| Path::new(".").to_owned())
+}

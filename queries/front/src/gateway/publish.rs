@@ -1,0 +1,193 @@
+//! The writing side of the gateway: asks the files that an edit touched, and publishes what changed.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, PoisonError};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use salsa::Setter;
+
+use super::{DefExports, Fact, FileExports, Reader, SourceFile};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::exports::{self, Export};
+use crate::names::index::{ModuleIndex, Package};
+use crate::names::scope::{FileScope, ModuleInfo};
+use crate::{Db, DefId, FileId, hir, items};
+
+/// What start-up code needs to know of the whole program.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Program {
+    /// The module-level values and statements, in the order of their initialisation.
+    pub values: Vec<DefId>,
+    pub entry_points: Vec<DefId>,
+}
+
+/// The back-end work that published changes may have outdated.
+#[derive(Default)]
+pub struct Stale {
+    pub code: FxHashSet<DefId>,
+    pub debug: FxHashSet<FileId>,
+}
+
+#[derive(Default)]
+pub struct Publisher {
+    packages: Vec<Package>,
+    files: Vec<FileState>,
+    order: FxHashMap<FileId, usize>,
+    /// Indexes into `files`.
+    edited: BTreeSet<usize>,
+    unchecked: BTreeSet<usize>,
+    outline_changed: bool,
+    stale: Stale,
+}
+
+struct FileState {
+    id: FileId,
+    modules: Vec<ModuleInfo>,
+    program: Program,
+    diagnostics: Vec<Diagnostic<Span>>,
+}
+
+/// Sets an input's field if it differs, as salsa's setters do not compare, and notes the fact as changed.
+macro_rules! update {
+    ($publisher:ident, $db:ident, $input:ident . $get:ident / $set:ident = $value:expr, $fact:expr) => {
+        let value = $value;
+        if *$input.$get($db) != value {
+            $input.$set($db).to(value);
+            $publisher.changed($db, $fact);
+        }
+    };
+}
+
+impl Publisher {
+    /// Every file of `packages` needs a text before [`Self::settle`].
+    pub fn set_packages(&mut self, packages: Vec<Package>) {
+        if packages == self.packages {
+            return;
+        }
+        let state = |&id| FileState { id, modules: Vec::new(), program: Program::default(), diagnostics: Vec::new() };
+        self.files = packages.iter().flat_map(|package| &package.files).map(state).collect();
+        self.order = self.files.iter().enumerate().map(|(index, file)| (file.id, index)).collect();
+        self.edited = (0..self.files.len()).collect();
+        self.unchecked.clear();
+        self.packages = packages;
+        self.outline_changed = true;
+    }
+
+    pub fn set_text(&mut self, db: &mut dyn Db, file: FileId, text: &str) {
+        match db.gateway().project_file(file) {
+            Some((source, _)) if **source.text(db) == *text => return,
+            Some((source, _)) => drop(source.set_text(db).to(Arc::from(text))),
+            None => {
+                let exports = FileExports::new(db, FileScope::default(), FileScope::default());
+                let inputs = (SourceFile::new(db, file, Arc::from(text)), exports);
+                db.gateway().sources.write().unwrap_or_else(PoisonError::into_inner).insert(file, inputs);
+            }
+        }
+        self.edited.extend(self.order.get(&file));
+    }
+
+    /// The files that [`Self::settle`] will parse. [`Self::prepare`] can do that for it on other threads.
+    pub fn edited_files(&self) -> Vec<FileId> {
+        self.edited.iter().map(|&index| self.files[index].id).collect()
+    }
+
+    /// Runs the queries of `file` that need nothing from other files.
+    pub fn prepare(db: &dyn Db, file: FileId) {
+        let Some(source) = db.gateway().source(db, file) else { return };
+        for &def in items::items(db, source).defs.keys() {
+            hir::definition(db, crate::DefKey::new(db, def));
+        }
+    }
+
+    /// Brings every export up to date. No other query may run between an edit and this.
+    pub fn settle(&mut self, db: &mut dyn Db) {
+        let mut program_changed = self.outline_changed;
+        for index in std::mem::take(&mut self.edited) {
+            self.publish_names(db, index);
+            self.unchecked.insert(index);
+        }
+        let project = db.gateway().project(db);
+        if std::mem::take(&mut self.outline_changed) {
+            let modules = ModuleIndex::new(&self.packages, |file| &self.files[self.order[&file]].modules);
+            project.set_modules(db).to(modules);
+            self.unchecked = (0..self.files.len()).collect();
+        }
+        // A file reads only earlier ones, so in compile order each is asked once.
+        while let Some(index) = self.unchecked.pop_first() {
+            program_changed |= self.publish_definitions(db, index);
+        }
+        if program_changed {
+            update!(self, db, project.program / set_program = self.join_programs(), Fact::Program);
+        }
+    }
+
+    /// In compile order.
+    pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic<Span>> {
+        self.files.iter().flat_map(|file| &file.diagnostics)
+    }
+
+    pub fn take_stale(&mut self) -> Stale {
+        std::mem::take(&mut self.stale)
+    }
+
+    fn publish_names(&mut self, db: &mut dyn Db, index: usize) {
+        let file = self.files[index].id;
+        let Some((source, exports)) = db.gateway().project_file(file) else { return };
+        let scope = items::file_scope(db, source).clone();
+        if scope.modules != self.files[index].modules {
+            self.files[index].modules.clone_from(&scope.modules);
+            self.outline_changed = true;
+        }
+        update!(self, db, exports.public_names / set_public_names = scope.exported(false), Fact::PublicNames(file));
+        update!(self, db, exports.private_names / set_private_names = scope.exported(true), Fact::PrivateNames(file));
+    }
+
+    /// Tells whether the file's part of the [`Program`] changed.
+    fn publish_definitions(&mut self, db: &mut dyn Db, index: usize) -> bool {
+        let Some(source) = db.gateway().source(db, self.files[index].id) else { return false };
+        let checked = exports::checked_file(db, source).clone();
+        for export in checked.exports {
+            self.publish(db, export);
+        }
+        let file = &mut self.files[index];
+        file.diagnostics = checked.diagnostics;
+        std::mem::replace(&mut file.program, checked.program) != file.program
+    }
+
+    fn publish(&mut self, db: &mut dyn Db, export: Export) {
+        let Export { def, signature, type_def, body, traits, lines } = export;
+        let Some(inputs) = db.gateway().existing_def(def) else {
+            db.gateway().add_def(def, || DefExports::new(db, signature, type_def, body, traits, lines));
+            return;
+        };
+        update!(self, db, inputs.signature / set_signature = signature, Fact::Signature(def));
+        update!(self, db, inputs.type_def / set_type_def = type_def, Fact::TypeDef(def));
+        update!(self, db, inputs.body / set_body = body, Fact::Body(def));
+        update!(self, db, inputs.traits / set_traits = traits, Fact::Traits(def));
+        update!(self, db, inputs.lines / set_lines = lines, Fact::Lines(def));
+    }
+
+    fn changed(&mut self, db: &dyn Db, fact: Fact) {
+        let readers = db.gateway().readers();
+        let mut facts = vec![fact];
+        while let Some(fact) = facts.pop() {
+            for &reader in readers.get(&fact).into_iter().flatten() {
+                match reader {
+                    Reader::File(file) => self.unchecked.extend(self.order.get(&file)),
+                    Reader::Debug(file) => drop(self.stale.debug.insert(file)),
+                    Reader::Code(def) if self.stale.code.insert(def) => facts.push(Fact::Code(def)),
+                    Reader::Code(_) | Reader::Driver => {}
+                }
+            }
+        }
+    }
+
+    fn join_programs(&self) -> Program {
+        let mut joined = Program::default();
+        for FileState { program, .. } in &self.files {
+            joined.values.extend(&program.values);
+            joined.entry_points.extend(&program.entry_points);
+        }
+        joined
+    }
+}

@@ -1,0 +1,322 @@
+//! Expressions.
+
+use clef_syntax::SyntaxKind::*;
+use clef_syntax::{Node, TextRange};
+
+use super::lower::{Feature, Lowering};
+use super::{Expr, ExprKind, Iterable, Labelled, Literal, Pattern, PatternKind, Statement};
+use crate::diagnostic::Code;
+use crate::items::name_text;
+use crate::names::CORE;
+use crate::names::scope::Namespace;
+use crate::types::Primitive;
+use crate::{Name, Site, hir};
+
+/// The parameter of `function` and of `_.Member`. No identifier can spell it.
+const IMPLICIT_PARAMETER: &str = "``";
+
+impl Lowering {
+    pub fn expression(&mut self, node: Node) -> Expr {
+        match node.kind() {
+            Block => return self.block(node),
+            ParenExpr | StructExpr => {
+                return node.first().map(|inner| self.expression(inner)).unwrap_or_else(|| self.unit(node));
+            }
+            _ => {}
+        }
+        let site = self.site(node.range());
+        if starts_with_underscore(node) {
+            let parameter = self.implicit_parameter(site);
+            let body = Expr { site, kind: self.expression_kind(node, site) };
+            return Expr { site, kind: ExprKind::Lambda(vec![parameter], Box::new(body)) };
+        }
+        Expr { site, kind: self.expression_kind(node, site) }
+    }
+
+    pub fn expression_or_error(&mut self, node: Option<Node>, parent: Node) -> Expr {
+        match node {
+            Some(node) => self.expression(node),
+            None => Expr { site: self.site(parent.range()), kind: ExprKind::Error },
+        }
+    }
+
+    pub fn unit(&mut self, node: Node) -> Expr {
+        Expr { site: self.site(node.range()), kind: ExprKind::Tuple(Vec::new()) }
+    }
+
+    pub fn variable(&mut self, name: Name, site: Site) -> Expr {
+        Expr { site, kind: ExprKind::Path(self.path(Namespace::Value, &[name]), Vec::new()) }
+    }
+
+    fn expression_kind(&mut self, node: Node, site: Site) -> ExprKind {
+        let feature = match node.kind() {
+            LiteralExpr => return self.literal_expression(node, false),
+            InterpolatedExpr => return self.interpolation(node),
+            NameExpr | FieldExpr | ShorthandLambda => return self.dotted(node),
+            TupleExpr => return ExprKind::Tuple(self.children(node)),
+            ArrayExpr => return self.array(node),
+            RecordExpr => return self.record(node),
+            ApplyExpr => return self.application(node),
+            TypeApplyExpr => {
+                let arguments = node.node(TypeArguments).map(|list| self.types(list)).unwrap_or_default();
+                return ExprKind::Instantiate(self.child(node, 0), arguments);
+            }
+            IndexExpr => return ExprKind::Index(self.receiver(node), self.child(node, 1)),
+            PrefixExpr => return self.prefix(node),
+            BinaryExpr => return self.binary(node),
+            AssignExpr if node.has(LeftArrow) => return ExprKind::Assign(self.child(node, 0), self.child(node, 1)),
+            TypedExpr => return ExprKind::Annotated(self.child(node, 0), self.type_in(node)),
+            IfExpr => {
+                let (condition, then) = (self.child(node, 0), self.child(node, 1));
+                return ExprKind::If(
+                    condition,
+                    then,
+                    node.nodes().nth(2).map(|other| Box::new(self.expression(other))),
+                );
+            }
+            MatchExpr if node.has(MatchKw) => return ExprKind::Match(self.child(node, 0), self.arms(node)),
+            FunctionExpr => return self.function(node, site),
+            LambdaExpr => return self.lambda(node),
+            WhileExpr => return ExprKind::While(self.child(node, 0), self.child(node, 1)),
+            ForInExpr | ForToExpr => return self.for_loop(node, site),
+            KeywordExpr if node.has(DoKw) => {
+                return ExprKind::Block(vec![Statement::Do(*self.child(node, 0))], Box::new(self.unit(node)));
+            }
+            KeywordExpr if node.has(AssertKw) => {
+                let check = self.core_value("assertTrue", site);
+                return ExprKind::Apply(Box::new(check), self.children(node));
+            }
+            KeywordExpr if node.has(LazyKw) => Feature::Laziness,
+            KeywordExpr if node.has(UpcastKw) || node.has(DowncastKw) => Feature::Casts,
+            KeywordExpr | MatchExpr | BracedExpr => Feature::ComputationExpressions,
+            AssignExpr => Feature::References,
+            ListExpr => Feature::Lists,
+            RangeExpr => Feature::Slices,
+            AnonymousRecordExpr => Feature::AnonymousRecords,
+            QuoteExpr => Feature::Quotations,
+            TryExpr => Feature::Exceptions,
+            CastExpr => Feature::Casts,
+            ObjectExpr => Feature::Objects,
+            _ => Feature::Members,
+        };
+        self.refuse(node, feature);
+        ExprKind::Error
+    }
+
+    fn child(&mut self, parent: Node, index: usize) -> Box<Expr> {
+        Box::new(self.expression_or_error(parent.nodes().nth(index), parent))
+    }
+
+    fn children(&mut self, parent: Node) -> Vec<Expr> {
+        parent.nodes().map(|node| self.expression(node)).collect()
+    }
+
+    /// What stands before a dot. A leading `_` in it belongs to the whole chain, which has made its lambda already.
+    fn receiver(&mut self, node: Node) -> Box<Expr> {
+        let Some(receiver) =
+            node.first().filter(|&first| first.kind() == ShorthandLambda || starts_with_underscore(first))
+        else {
+            return self.child(node, 0);
+        };
+        let site = self.site(receiver.range());
+        Box::new(Expr { site, kind: self.expression_kind(receiver, site) })
+    }
+
+    fn block(&mut self, node: Node) -> Expr {
+        let Some(last) = node.nodes().last() else { return self.unit(node) };
+        let count = node.nodes().count();
+        if last.kind() == LetGroup {
+            let keyword =
+                last.first().and_then(|binding| binding.tokens().next()).map_or(last.range(), |token| token.range());
+            let hint = "a block ends with its result: add it below, lined up with `let`";
+            self.report(Code::Syntax, keyword, "this `let` is the last line of its block", hint);
+            return self.unit(node);
+        } else if count == 1 {
+            return self.expression(last);
+        }
+        let site = self.site(node.range());
+        let mut statements = Vec::with_capacity(count - 1);
+        for statement in node.nodes().take(count - 1) {
+            match statement.kind() {
+                LetGroup => self.let_group(statement, &mut statements),
+                _ => statements.push(Statement::Do(self.expression(statement))),
+            }
+        }
+        Expr { site, kind: ExprKind::Block(statements, Box::new(self.expression(last))) }
+    }
+
+    /// A chain of names is one path, as only name resolution can tell its modules from its fields.
+    fn dotted(&mut self, node: Node) -> ExprKind {
+        let Some(names) = name_chain(node) else {
+            let label = node.nodes().last().and_then(name_text).into_iter().collect::<Vec<_>>();
+            return ExprKind::Member(self.receiver(node), self.path(Namespace::Label, &label));
+        };
+        let labels = names[1..].iter().map(|&name| self.path(Namespace::Label, &[name])).collect();
+        ExprKind::Path(self.path(Namespace::Value, &names), labels)
+    }
+
+    fn core_value(&mut self, name: &str, site: Site) -> Expr {
+        let path = self.path(Namespace::Value, &[Name::new(CORE), Name::new(name)]);
+        Expr { site, kind: ExprKind::Path(path, Vec::new()) }
+    }
+
+    fn array(&mut self, node: Node) -> ExprKind {
+        let is_generator = |element: Node| {
+            matches!(element.kind(), ForInExpr | ForToExpr | WhileExpr | KeywordExpr | LetGroup)
+                || element.kind() == IfExpr && element.nodes().count() < 3
+        };
+        if node.nodes().any(|element| is_generator(element) || element.kind() == RangeExpr) {
+            self.refuse(node, Feature::Comprehensions);
+            return ExprKind::Error;
+        }
+        ExprKind::Array(self.children(node))
+    }
+
+    fn record(&mut self, node: Node) -> ExprKind {
+        let source = node.node(CopySource).map(|source| self.child(source, 0));
+        let field = |field: Node| Labelled {
+            site: self.site(field.first().unwrap_or(field).range()),
+            label: self.path_in(Namespace::Label, field),
+            value: *self.child(field, 1),
+        };
+        ExprKind::Record(source, node.nodes_of(FieldInit).map(field).collect())
+    }
+
+    fn application(&mut self, node: Node) -> ExprKind {
+        let function = *self.child(node, 0);
+        let arguments = node.nodes().skip(1).map(|argument| self.expression(argument));
+        match function.kind {
+            ExprKind::Apply(inner, earlier) => ExprKind::Apply(inner, earlier.into_iter().chain(arguments).collect()),
+            _ => ExprKind::Apply(Box::new(function), arguments.collect()),
+        }
+    }
+
+    fn prefix(&mut self, node: Node) -> ExprKind {
+        let Some(operator) = node.tokens().next() else { return ExprKind::Error };
+        let name = match operator.text() {
+            "-" if let Some(number) = node.node(LiteralExpr).filter(|literal| literal.has(Integer)) => {
+                return self.literal_expression(number, true);
+            }
+            "&" | "&&" | "!" => {
+                self.refuse(node, Feature::References);
+                return ExprKind::Error;
+            }
+            text if text.starts_with(['~', '!']) => Name::new(text),
+            text => Name::new(&format!("~{text}")),
+        };
+        self.operator_call(name, operator.range(), node)
+    }
+
+    fn binary(&mut self, node: Node) -> ExprKind {
+        let Some(operator) = node.tokens().next() else { return ExprKind::Error };
+        match operator.text() {
+            text @ ("&&" | "&" | "||" | "or") => {
+                ExprKind::Logical(text.starts_with('&'), self.child(node, 0), self.child(node, 1))
+            }
+            "::" | "@" => {
+                self.refuse(node, Feature::Lists);
+                ExprKind::Error
+            }
+            text => self.operator_call(Name::new(text), operator.range(), node),
+        }
+    }
+
+    fn operator_call(&mut self, name: Name, range: TextRange, node: Node) -> ExprKind {
+        let site = self.site(range);
+        ExprKind::Apply(Box::new(self.variable(name, site)), self.children(node))
+    }
+
+    fn implicit_parameter(&mut self, site: Site) -> Pattern {
+        Pattern { site, kind: PatternKind::Name(self.path(Namespace::Pattern, &[Name::new(IMPLICIT_PARAMETER)]), None) }
+    }
+
+    fn function(&mut self, node: Node, site: Site) -> ExprKind {
+        let keyword = self.site(node.tokens().next().map_or(node.range(), |token| token.range()));
+        let subject = Box::new(self.variable(Name::new(IMPLICIT_PARAMETER), keyword));
+        let body = Expr { site, kind: ExprKind::Match(subject, self.arms(node)) };
+        ExprKind::Lambda(vec![self.implicit_parameter(site)], Box::new(body))
+    }
+
+    fn lambda(&mut self, node: Node) -> ExprKind {
+        let mut parameters = self.patterns(node);
+        let mut body = self.expression_or_error(node.node(Block), node);
+        if let ExprKind::Lambda(more, inner) = body.kind {
+            parameters.extend(more);
+            body = *inner;
+        }
+        ExprKind::Lambda(parameters, Box::new(body))
+    }
+
+    fn arms(&mut self, node: Node) -> Vec<hir::Arm> {
+        let arm = |arm: Node| hir::Arm {
+            pattern: self.pattern_in(arm),
+            guard: arm.node(Guard).map(|guard| *self.child(guard, 0)),
+            body: self.expression_or_error(arm.node(Block), arm),
+        };
+        node.nodes_of(Arm).map(arm).collect()
+    }
+
+    fn for_loop(&mut self, node: Node, site: Site) -> ExprKind {
+        let pattern = self.pattern_in(node);
+        let iterable = match node.nodes().nth(1).map(without_parentheses) {
+            _ if node.kind() == ForToExpr => {
+                let minus_one = ExprKind::Literal(Literal::Integer(Primitive::I32, -1));
+                let step = node.has(DowntoKw).then_some(Expr { site, kind: minus_one });
+                Iterable::Range { first: *self.child(node, 1), step, last: *self.child(node, 2) }
+            }
+            Some(source) => self.iterable(source),
+            None => return ExprKind::Error,
+        };
+        let body = self.expression_or_error(node.nodes().last(), node);
+        ExprKind::For(Box::new(pattern), Box::new(iterable), Box::new(body))
+    }
+
+    /// A list that is only looped over is its range or an array.
+    fn iterable(&mut self, node: Node) -> Iterable {
+        let is_bracketed = matches!(node.kind(), ListExpr | ArrayExpr) && node.nodes().count() == 1;
+        let range =
+            if is_bracketed { node.node(RangeExpr) } else { Some(node).filter(|node| node.kind() == RangeExpr) };
+        if let Some(range) = range {
+            let count = range.nodes().count();
+            if count == range.tokens().count() + 1 && count <= 3 {
+                let first = *self.child(range, 0);
+                let step = (count == 3).then(|| *self.child(range, 1));
+                return Iterable::Range { first, step, last: *self.child(range, count - 1) };
+            }
+        } else if node.kind() == ListExpr {
+            return Iterable::Collection(Expr { site: self.site(node.range()), kind: self.array(node) });
+        }
+        Iterable::Collection(self.expression(node))
+    }
+}
+
+fn without_parentheses(node: Node) -> Node {
+    match node.first() {
+        Some(inner) if matches!(node.kind(), ParenExpr | Block) && node.nodes().count() == 1 => {
+            without_parentheses(inner)
+        }
+        _ => node,
+    }
+}
+
+fn starts_with_underscore(node: Node) -> bool {
+    matches!(node.kind(), FieldExpr | IndexExpr)
+        && node.first().is_some_and(|first| first.kind() == ShorthandLambda || starts_with_underscore(first))
+}
+
+/// The names of `a.b.c`; none if it starts with anything but a name.
+fn name_chain(node: Node) -> Option<Vec<Name>> {
+    match node.kind() {
+        ShorthandLambda => Some(vec![Name::new(IMPLICIT_PARAMETER)]),
+        NameExpr => match node.token(Ident) {
+            Some(token) => Some(vec![Name::new(token.name())]),
+            None => Some(vec![name_text(node.first()?)?]),
+        },
+        FieldExpr => {
+            let mut names = name_chain(node.first()?)?;
+            names.push(name_text(node.nodes().last()?)?);
+            Some(names)
+        }
+        _ => None,
+    }
+}

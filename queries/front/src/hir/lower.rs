@@ -1,0 +1,120 @@
+//! The state that lowering shares: sites, paths and diagnostics.
+
+use std::sync::Arc;
+
+use clef_syntax::{Node, SyntaxKind, TextRange};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::{Definition, DefinitionKind, Lowered, Path, PathId};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::exports::newline_offsets;
+use crate::items::segments;
+use crate::names::scope::Namespace;
+use crate::{DefId, Name, Site};
+
+pub(super) struct Lowering {
+    pub def: DefId,
+    pub ranges: Vec<TextRange>,
+    pub recursive_group: Arc<[DefId]>,
+    paths: IndexSet<Path, FxBuildHasher>,
+    diagnostics: Vec<Diagnostic<Site>>,
+}
+
+impl Lowering {
+    pub fn new(def: DefId) -> Self {
+        let ranges = vec![TextRange::default()];
+        Self { def, ranges, recursive_group: Arc::default(), paths: IndexSet::default(), diagnostics: Vec::new() }
+    }
+
+    /// A definition with an error here is not inferred, as its types would only produce more.
+    pub fn finish(mut self, kind: DefinitionKind, text: &str) -> Lowered {
+        let newlines = newline_offsets(text);
+        let line_of = |range: &TextRange| newlines.partition_point(|&at| at < range.start()) as u32;
+        let kind = if self.diagnostics.is_empty() { kind } else { DefinitionKind::Broken };
+        let paths = self.paths.into_iter().collect();
+        self.ranges.shrink_to_fit();
+        Lowered {
+            definition: Arc::new(Definition { kind, paths, recursive_group: self.recursive_group }),
+            line_offsets: self.ranges.iter().map(line_of).collect(),
+            ranges: self.ranges,
+            diagnostics: self.diagnostics,
+        }
+    }
+
+    pub fn site(&mut self, range: TextRange) -> Site {
+        self.ranges.push(range);
+        Site(self.ranges.len() as u32 - 1)
+    }
+
+    pub fn path(&mut self, namespace: Namespace, segments: &[Name]) -> PathId {
+        PathId(self.paths.insert_full(Path { namespace, segments: segments.into() }).0 as u32)
+    }
+
+    /// The path that is a child of `parent`.
+    pub fn path_in(&mut self, namespace: Namespace, parent: Node) -> PathId {
+        self.path(namespace, &parent.node(SyntaxKind::Path).map(segments).unwrap_or_default())
+    }
+
+    pub fn report(&mut self, code: Code, range: TextRange, message: impl Into<String>, hint: impl Into<String>) {
+        let site = self.site(range);
+        self.diagnostics.push(Diagnostic::new(code, site, message, hint));
+    }
+
+    /// Reports a construct that parses and has no meaning here.
+    pub fn refuse(&mut self, node: Node, feature: Feature) {
+        let (code, message, hint) = feature.explanation();
+        let first_line = node.text().lines().next().map_or(0, str::len);
+        self.report(code, TextRange::at(node.range().start(), (first_line as u32).into()), message, hint);
+    }
+}
+
+/// What F# has and clefc does not compile.
+#[derive(Clone, Copy)]
+pub(super) enum Feature {
+    Null,
+    Exceptions,
+    Objects,
+    Casts,
+    Floats,
+    Lists,
+    Comprehensions,
+    Slices,
+    ComputationExpressions,
+    Laziness,
+    Disposal,
+    Members,
+    ActivePatterns,
+    AnonymousRecords,
+    Quotations,
+    Measures,
+    References,
+}
+
+impl Feature {
+    fn explanation(self) -> (Code, String, &'static str) {
+        let absent = |what, hint| (Code::NotInClef, format!("Clef has no {what}"), hint);
+        let missing = |what, hint| (Code::NotImplemented, format!("{what} are not available yet"), hint);
+        match self {
+            Self::Null => absent("`null`", "use an option: `None` or `Some value`"),
+            Self::Exceptions => absent("exceptions", "return a `Result` for what can fail, and match on it"),
+            Self::Objects => absent("objects with inheritance or interfaces", "use a record of functions, or a union"),
+            Self::Casts => {
+                absent("casts or type tests", "convert numbers with `int`, `byte` and the like; match on a union")
+            }
+            Self::Floats => missing("floating-point numbers", "use integers, scaled to fixed point"),
+            Self::Lists => missing("lists", "use an array: `[| 1; 2; 3 |]`"),
+            Self::Comprehensions => missing("comprehensions", "use `Array.init`"),
+            Self::Slices => missing("slices and ranges outside `for`", "use `Array.sub` or `Array.init`"),
+            Self::ComputationExpressions => missing("computation expressions", "use `match` and loops"),
+            Self::Laziness => missing("lazy values", "use a function that takes `()`"),
+            Self::Disposal => missing("`use` bindings", "use `let`, and release the resource yourself"),
+            Self::Members => missing("members and classes", "write functions in a module"),
+            Self::ActivePatterns => missing("active patterns", "match on the result of a function"),
+            Self::AnonymousRecords => missing("anonymous records", "declare a record type"),
+            Self::Quotations => missing("quotations", "use a plain value"),
+            Self::Measures => missing("units of measure", "leave the unit out"),
+            Self::References => missing("references", "use a record with a mutable field"),
+        }
+    }
+}

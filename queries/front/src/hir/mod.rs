@@ -1,0 +1,233 @@
+//! A definition as plain data: sugar removed, literals read, and a [`Site`] in place of every text range.
+
+mod declarations;
+mod expressions;
+mod literals;
+mod lower;
+mod patterns;
+
+use std::sync::Arc;
+
+use clef_syntax::{Node, TextRange};
+use smallvec::SmallVec;
+
+use crate::diagnostic::Diagnostic;
+use crate::format::Spec;
+use crate::intrinsic::Intrinsic;
+use crate::items::def_source;
+use crate::names::scope::{Access, Namespace};
+use crate::types::{Class, Primitive};
+use crate::{Db, DefId, DefKey, Name, Site};
+
+#[derive(PartialEq, Eq)]
+pub(crate) struct Lowered {
+    pub definition: Arc<Definition>,
+    /// The range of each site, from the start of the definition.
+    pub ranges: Vec<TextRange>,
+    /// The line of each site, from the first line of the definition.
+    pub line_offsets: Arc<[u32]>,
+    pub diagnostics: Vec<Diagnostic<Site>>,
+}
+
+#[salsa::tracked]
+#[tracing::instrument(skip_all, name = "lower_syntax")]
+pub(crate) fn lowered<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Lowered {
+    let mut lowering = lower::Lowering::new(key.def(db));
+    let Some(source) = def_source(db, key) else { return lowering.finish(DefinitionKind::Broken, "") };
+    let node = Node::root(&source.green);
+    let kind = lowering.definition(node, source);
+    lowering.finish(kind, &node.text())
+}
+
+/// Stops a change of layout or comments from reaching inference.
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+pub(crate) fn definition<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Arc<Definition> {
+    lowered(db, key).definition.clone()
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Definition {
+    pub kind: DefinitionKind,
+    /// Every path that it mentions, once. Some turn out to name locals.
+    pub paths: Vec<Path>,
+    /// The members of its `let rec` group; empty if it is in none.
+    pub recursive_group: Arc<[DefId]>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum DefinitionKind {
+    Value(Box<Binding>, Marks),
+    Type(TypeDecl),
+    /// An error has been reported for it.
+    Broken,
+}
+
+/// The attributes that the compiler acts on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Marks {
+    pub is_literal: bool,
+    pub is_entry_point: bool,
+    pub intrinsic: Option<Intrinsic>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Path {
+    pub namespace: Namespace,
+    pub segments: SmallVec<[Name; 4]>,
+}
+
+/// An index into [`Definition::paths`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct PathId(pub u32);
+
+/// `let name parameters : result = body`
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Binding {
+    pub site: Site,
+    pub name: Name,
+    pub is_mutable: bool,
+    pub is_inline: bool,
+    pub type_parameters: Vec<Name>,
+    pub constraints: Vec<(Class, TypeRef)>,
+    pub parameters: Vec<Pattern>,
+    pub result: Option<TypeRef>,
+    pub body: Expr,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Expr {
+    pub site: Site,
+    pub kind: ExprKind,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum ExprKind {
+    Literal(Literal),
+    Interpolation(Vec<Piece>),
+    /// A dotted name: a value, and perhaps members of it. Each segment has the path of a record label of its name.
+    Path(PathId, Vec<PathId>),
+    Instantiate(Box<Expr>, Vec<TypeRef>),
+    Apply(Box<Expr>, Vec<Expr>),
+    Lambda(Vec<Pattern>, Box<Expr>),
+    Tuple(Vec<Expr>),
+    /// One variable of a module-level `let a, b = ...`.
+    Component(DefId, u32),
+    Record(Option<Box<Expr>>, Vec<Labelled<Expr>>),
+    Array(Vec<Expr>),
+    /// The path is that of a record label.
+    Member(Box<Expr>, PathId),
+    Index(Box<Expr>, Box<Expr>),
+    Assign(Box<Expr>, Box<Expr>),
+    Annotated(Box<Expr>, TypeRef),
+    Block(Vec<Statement>, Box<Expr>),
+    If(Box<Expr>, Box<Expr>, Option<Box<Expr>>),
+    /// `&&` if true, else `||`.
+    Logical(bool, Box<Expr>, Box<Expr>),
+    Match(Box<Expr>, Vec<Arm>),
+    While(Box<Expr>, Box<Expr>),
+    For(Box<Pattern>, Box<Iterable>, Box<Expr>),
+    Error,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Iterable {
+    Range { first: Expr, step: Option<Expr>, last: Expr },
+    Collection(Expr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Literal {
+    Integer(Primitive, i64),
+    Text(Name),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Piece {
+    Text(Name),
+    Hole(Expr, Spec),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Labelled<T> {
+    pub site: Site,
+    pub label: PathId,
+    pub value: T,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Statement {
+    Let(Box<Binding>),
+    LetRec(Vec<Binding>),
+    Destructure { pattern: Pattern, value: Expr, is_mutable: bool },
+    Do(Expr),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Arm {
+    pub pattern: Pattern,
+    pub guard: Option<Expr>,
+    pub body: Expr,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Pattern {
+    pub site: Site,
+    pub kind: PatternKind,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum PatternKind {
+    Wildcard,
+    Literal(Literal),
+    /// A case, a literal constant or a new variable, as name resolution decides.
+    Name(PathId, Option<Box<Pattern>>),
+    /// `Case(field = pattern)`
+    NamedFields(PathId, Vec<Labelled<Pattern>>),
+    Tuple(Vec<Pattern>),
+    Record(Vec<Labelled<Pattern>>),
+    Array(Vec<Pattern>),
+    Annotated(Box<Pattern>, TypeRef),
+    Any(Vec<Pattern>),
+    Both(Box<Pattern>, Box<Pattern>),
+    Error,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct TypeRef {
+    pub site: Site,
+    pub kind: TypeRefKind,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum TypeRefKind {
+    Named(PathId, Vec<TypeRef>),
+    Variable(Name),
+    Wildcard,
+    Tuple(Vec<TypeRef>),
+    Function(Box<TypeRef>, Box<TypeRef>),
+    Array(Box<TypeRef>),
+    Error,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct TypeDecl {
+    pub parameters: Vec<Name>,
+    pub access: Access,
+    pub representation: Representation,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Representation {
+    Record(Vec<FieldDecl>),
+    Union(Vec<(Name, Vec<FieldDecl>)>),
+    Enum(Primitive, Vec<(Name, i64)>),
+    Abbreviation(TypeRef),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct FieldDecl {
+    pub name: Name,
+    pub is_mutable: bool,
+    pub ty: TypeRef,
+}

@@ -1,0 +1,131 @@
+//! Patterns and type annotations.
+
+use clef_syntax::Node;
+use clef_syntax::SyntaxKind::*;
+
+use super::lower::{Feature, Lowering};
+use super::{Labelled, Pattern, PatternKind, TypeRef, TypeRefKind};
+use crate::diagnostic::Code;
+use crate::names::scope::Namespace;
+
+impl Lowering {
+    pub fn pattern(&mut self, node: Node) -> Pattern {
+        let site = self.site(node.range());
+        let kind = match node.kind() {
+            WildcardPat => PatternKind::Wildcard,
+            LiteralPat => self.literal(node, node.has(Operator)).map_or(PatternKind::Error, PatternKind::Literal),
+            NamePat => self.name_pattern(node),
+            ParenPat | StructPat => match self.patterns(node).pop() {
+                Some(inner) => return inner,
+                None => PatternKind::Tuple(Vec::new()),
+            },
+            TuplePat => PatternKind::Tuple(self.patterns(node)),
+            ArrayPat => PatternKind::Array(self.patterns(node)),
+            OrPat => PatternKind::Any(self.patterns(node)),
+            RecordPat => PatternKind::Record(self.field_patterns(node)),
+            AndPat | AsPat => match <[Pattern; 2]>::try_from(self.patterns(node)) {
+                Ok([left, right]) => PatternKind::Both(Box::new(left), Box::new(right)),
+                Err(_) => PatternKind::Error,
+            },
+            TypedPat => PatternKind::Annotated(Box::new(self.pattern_in(node)), self.type_in(node)),
+            other => {
+                let feature = match other {
+                    TypeTestPat => Feature::Casts,
+                    OptionalPat => Feature::Members,
+                    _ => Feature::Lists,
+                };
+                self.refuse(node, feature);
+                PatternKind::Error
+            }
+        };
+        Pattern { site, kind }
+    }
+
+    /// The patterns that are children of `parent`.
+    pub fn patterns(&mut self, parent: Node) -> Vec<Pattern> {
+        parent.nodes().filter(|node| node.kind().is_pattern()).map(|node| self.pattern(node)).collect()
+    }
+
+    pub fn pattern_in(&mut self, parent: Node) -> Pattern {
+        match parent.nodes().find(|node| node.kind().is_pattern()) {
+            Some(node) => self.pattern(node),
+            None => Pattern { site: self.site(parent.range()), kind: PatternKind::Error },
+        }
+    }
+
+    fn name_pattern(&mut self, node: Node) -> PatternKind {
+        let path = self.path_in(Namespace::Pattern, node);
+        if node.node(FieldPat).is_some() {
+            return PatternKind::NamedFields(path, self.field_patterns(node));
+        }
+        let mut arguments = self.patterns(node);
+        if arguments.len() > 1 {
+            let hint = "put the fields of a case in parentheses, as in `Point(x, y)`";
+            self.report(Code::BadPattern, node.range(), "a case takes one pattern", hint);
+        }
+        PatternKind::Name(path, arguments.pop().map(Box::new))
+    }
+
+    fn field_patterns(&mut self, parent: Node) -> Vec<Labelled<Pattern>> {
+        let field = |node: Node| Labelled {
+            site: self.site(node.first().unwrap_or(node).range()),
+            label: self.path_in(Namespace::Label, node),
+            value: self.pattern_in(node),
+        };
+        parent.nodes_of(FieldPat).map(field).collect()
+    }
+
+    pub fn type_ref(&mut self, node: Node) -> TypeRef {
+        let site = self.site(node.range());
+        let kind = match node.kind() {
+            NamedType => {
+                let arguments = node.node(TypeArguments).map(|list| self.types(list)).unwrap_or_default();
+                TypeRefKind::Named(self.path_in(Namespace::Type, node), arguments)
+            }
+            PostfixType => {
+                let holder = node.first().filter(|first| first.kind() == ParenType).unwrap_or(node);
+                TypeRefKind::Named(self.path_in(Namespace::Type, node), self.types(holder))
+            }
+            ArrayType if !node.has(Comma) => TypeRefKind::Array(Box::new(self.type_in(node))),
+            ArrayType => {
+                let hint = "use one array and compute the index, or an array of arrays";
+                self.report(Code::NotImplemented, node.range(), "rectangular arrays are not available", hint);
+                TypeRefKind::Error
+            }
+            TupleType => TypeRefKind::Tuple(self.types(node)),
+            FunctionType => match <[TypeRef; 2]>::try_from(self.types(node)) {
+                Ok([parameter, result]) => TypeRefKind::Function(Box::new(parameter), Box::new(result)),
+                Err(_) => TypeRefKind::Error,
+            },
+            VariableType => TypeRefKind::Variable(type_variable(node)),
+            WildcardType => TypeRefKind::Wildcard,
+            ParenType | StructType | LabelledType => return self.type_in(node),
+            other => {
+                let feature = match other {
+                    FlexibleType => Feature::Objects,
+                    AnonymousRecordType => Feature::AnonymousRecords,
+                    _ => Feature::Measures,
+                };
+                self.refuse(node, feature);
+                TypeRefKind::Error
+            }
+        };
+        TypeRef { site, kind }
+    }
+
+    pub fn types(&mut self, parent: Node) -> Vec<TypeRef> {
+        parent.nodes().filter(|node| node.kind().is_type()).map(|node| self.type_ref(node)).collect()
+    }
+
+    pub fn type_in(&mut self, parent: Node) -> TypeRef {
+        match parent.nodes().find(|node| node.kind().is_type()) {
+            Some(node) => self.type_ref(node),
+            None => TypeRef { site: self.site(parent.range()), kind: TypeRefKind::Error },
+        }
+    }
+}
+
+/// `'T` and `^T` are the same variable.
+pub(super) fn type_variable(node: Node) -> crate::Name {
+    crate::Name::new(node.tokens().last().map_or("", |token| token.text().trim_start_matches('\'')))
+}

@@ -1,0 +1,204 @@
+//! `let`: definitions, local values and local functions.
+
+use super::checker::{Checker, Meaning};
+use super::constraints::Requirement;
+use crate::Site;
+use crate::diagnostic::Code;
+use crate::hir::{self, Binding, Marks};
+use crate::typed::{Body, Expr, ExprKind, LambdaId, Pattern, PatternKind, Statement};
+use crate::types::{Primitive, Ty, TyKind};
+
+impl Checker<'_, '_> {
+    /// The type that a binding's shape and annotations give it, and the variables of its explicit type parameters.
+    pub fn declare(&mut self, binding: &Binding) -> (Ty, Vec<Ty>) {
+        let explicit: Vec<Ty> = binding.type_parameters.iter().map(|_| self.fresh()).collect();
+        self.type_variables.splice(0..0, binding.type_parameters.iter().copied().zip(explicit.iter().copied()));
+        let parameter = |pattern: &hir::Pattern| match &pattern.kind {
+            hir::PatternKind::Annotated(_, annotation) => self.annotation(annotation),
+            _ => self.fresh(),
+        };
+        let parameters: Vec<Ty> = binding.parameters.iter().map(parameter).collect();
+        let result = match &binding.result {
+            Some(annotation) => self.annotation(annotation),
+            None => self.fresh(),
+        };
+        for (class, annotation) in &binding.constraints {
+            let subject = self.annotation(annotation);
+            self.solver.require(subject, Requirement::Class(*class), self.loc(annotation.site));
+        }
+        (Ty::function(&parameters, result), explicit)
+    }
+
+    /// Checks a module-level binding against its declared type.
+    pub fn definition(&mut self, binding: &Binding, marks: Marks, ty: Ty) {
+        let root = self.new_lambda(Some(binding.name), binding.site, ty);
+        if marks.is_entry_point {
+            let arguments = Ty::array(Ty::of(Primitive::String));
+            if binding.parameters.len() == 1 {
+                self.expect(Ty::function(&[arguments], Ty::of(Primitive::I32)), ty, binding.site);
+            } else {
+                self.report(
+                    Code::EntryPoint,
+                    binding.site,
+                    "the entry point takes one parameter",
+                    "write `let main _ =`",
+                );
+            }
+        }
+        let Some(intrinsic) = marks.intrinsic else {
+            self.function_body(root, binding);
+            return self.check_literal(marks, binding);
+        };
+        let (parameters, result) = ty.uncurry(binding.parameters.len());
+        let (parameters, arguments) = self.hidden_parameters(&parameters, binding.site);
+        let lambda = &mut self.lambdas[0].lambda;
+        lambda.parameters = parameters;
+        lambda.body = Expr { site: binding.site, ty: result, kind: ExprKind::Intrinsic(intrinsic, arguments) };
+    }
+
+    fn check_literal(&mut self, marks: Marks, binding: &Binding) {
+        let is_constant =
+            binding.parameters.is_empty() && !binding.is_mutable && self.is_constant(&self.lambdas[0].lambda.body);
+        if marks.is_literal && !is_constant {
+            let hint = "a literal is built from numbers, strings, enum cases, other literals and operators";
+            self.report(Code::NotConstant, binding.site, format!("`{}` is not a constant", binding.name), hint);
+        }
+    }
+
+    fn is_constant(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Integer(_) | ExprKind::Text(_) | ExprKind::Error => true,
+            ExprKind::Global(def, _) => self.signature(*def).is_none_or(|signature| signature.is_literal),
+            ExprKind::Intrinsic(_, operands) => operands.iter().all(|operand| self.is_constant(operand)),
+            ExprKind::If(parts) => parts.iter().all(|part| self.is_constant(part)),
+            _ => false,
+        }
+    }
+
+    /// Patterns that bind a nameless local for each of `types`, and the expressions that read them.
+    pub fn hidden_parameters(&mut self, types: &[Ty], site: Site) -> (Vec<Pattern>, Vec<Expr>) {
+        let parameter = |&ty: &Ty| {
+            let local = self.new_local(crate::Name::new("_"), ty, false);
+            (Pattern { site, ty, kind: PatternKind::Bind(local) }, Expr { site, ty, kind: ExprKind::Local(local) })
+        };
+        types.iter().map(parameter).unzip()
+    }
+
+    fn function_body(&mut self, id: LambdaId, binding: &Binding) {
+        let ty = self.lambdas[id.0 as usize].ty;
+        let (parameters, result) = ty.uncurry(binding.parameters.len());
+        self.lambdas[id.0 as usize].lambda.is_inline = binding.is_inline;
+        self.lambda_body(id, &binding.parameters, &parameters, &binding.body, result);
+    }
+
+    pub fn lambda_body(&mut self, id: LambdaId, patterns: &[hir::Pattern], types: &[Ty], body: &hir::Expr, result: Ty) {
+        let (parameters, body) = self.inside(id, |checker| {
+            let parameters =
+                patterns.iter().zip(types).map(|(pattern, &ty)| checker.bind_pattern(pattern, ty, false)).collect();
+            (parameters, checker.check_widening(body, result))
+        });
+        let lambda = &mut self.lambdas[id.0 as usize].lambda;
+        (lambda.parameters, lambda.body) = (parameters, body);
+    }
+
+    /// A local function is lifted out of its block, so it leaves no statement.
+    pub fn statement(&mut self, statement: &hir::Statement) -> Option<Statement> {
+        match statement {
+            hir::Statement::Do(expr) => return Some(Statement::Do(self.discarded(expr))),
+            hir::Statement::Destructure { pattern, value, is_mutable } => {
+                let value = self.infer(value);
+                return Some(Statement::Let(self.bind_pattern(pattern, value.ty, *is_mutable), value));
+            }
+            hir::Statement::Let(binding) if binding.parameters.is_empty() => return Some(self.local_value(binding)),
+            hir::Statement::Let(binding) => self.local_functions(std::slice::from_ref(binding), false),
+            hir::Statement::LetRec(bindings) => self.local_functions(bindings, true),
+        }
+        None
+    }
+
+    fn local_value(&mut self, binding: &Binding) -> Statement {
+        let (ty, _) = self.declare(binding);
+        let value = self.check_widening(&binding.body, ty);
+        let local = self.new_local(binding.name, ty, binding.is_mutable);
+        self.bind(binding.name, Meaning::Local(local));
+        Statement::Let(Pattern { site: binding.site, ty, kind: PatternKind::Bind(local) }, value)
+    }
+
+    fn local_functions(&mut self, bindings: &[Binding], is_recursive: bool) {
+        let (first_constraint, outer_variables) = (self.solver.pending_count(), self.type_variables.clone());
+        self.solver.table.level += 1;
+        let mut declared = Vec::new();
+        let mut ids = Vec::new();
+        for binding in bindings {
+            let (ty, explicit) = self.declare(binding);
+            declared.extend(explicit.into_iter().chain([ty]));
+            let id = self.new_lambda(Some(binding.name), binding.site, ty);
+            self.lambdas[id.0 as usize].lambda.is_recursive = is_recursive;
+            if is_recursive {
+                self.bind(binding.name, Meaning::Function(id));
+            }
+            ids.push(id);
+        }
+        ids.iter().zip(bindings).for_each(|(&id, binding)| self.function_body(id, binding));
+        self.solver.table.level -= 1;
+        self.type_variables = outer_variables;
+
+        self.solver.solve_pending(first_constraint);
+        let generics = self.solver.table.generalisable(declared);
+        let constraints = self.solver.take_constraints_on(&generics, first_constraint);
+        for (&id, binding) in ids.iter().zip(bindings) {
+            let state = &mut self.lambdas[id.0 as usize];
+            (state.generics, state.constraints) = (generics.clone(), constraints.clone());
+            self.bind(binding.name, Meaning::Function(id));
+        }
+        self.local_generics.extend(generics);
+    }
+
+    /// A use of a local function, at fresh types.
+    pub fn use_function(&mut self, id: LambdaId, explicit: &[Ty], site: Site) -> Expr {
+        self.mention(id);
+        let generics = self.lambdas[id.0 as usize].generics.clone();
+        let arguments = self.type_arguments(generics.len(), explicit, site);
+        let state = &self.lambdas[id.0 as usize];
+        let instantiate = |ty| self.solver.parameterise(ty, &generics).substitute(&arguments);
+        let constraints: Vec<_> = state.constraints.iter().map(|&(class, ty)| (class, instantiate(ty))).collect();
+        let ty = instantiate(state.ty);
+        for (class, subject) in constraints {
+            self.solver.require(subject, Requirement::Class(class), self.loc(site));
+        }
+        Expr { site, ty, kind: ExprKind::Lambda(id, generics.into_iter().zip(arguments).collect()) }
+    }
+
+    /// An expression whose value nothing uses.
+    pub fn discarded(&mut self, expr: &hir::Expr) -> Expr {
+        let checked = self.infer(expr);
+        if self.solver.table.unify(checked.ty, Ty::unit()).is_err() {
+            let hint = match (&checked.kind, self.shallow(checked.ty).kind()) {
+                (ExprKind::Intrinsic(crate::intrinsic::Intrinsic::Equal, _), _) => {
+                    "`=` compares; to assign, write `<-`"
+                }
+                (_, TyKind::Function(..)) => "this is a function: an argument may be missing",
+                _ => "bind it with `let`, or write `|> ignore`",
+            };
+            let message = format!("this value of type {} is discarded", self.solver.show(checked.ty));
+            self.report(Code::DiscardedValue, expr.site, message, hint);
+        }
+        checked
+    }
+}
+
+/// The value restriction: only what computes nothing may be generic, because each instance evaluates it anew.
+pub(super) fn is_generalisable(binding: &Binding, body: &Body) -> bool {
+    fn is_value(expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Integer(_) | ExprKind::Text(_) | ExprKind::Lambda(..) => true,
+            ExprKind::Global(_, arguments) => !arguments.is_empty(),
+            ExprKind::Tuple(parts) | ExprKind::Case(_, parts) => parts.iter().all(is_value),
+            ExprKind::Array(elements) => elements.is_empty(),
+            ExprKind::Record(None, fields) => fields.iter().all(|(_, field)| is_value(field)),
+            _ => false,
+        }
+    }
+    let is_plain_value = || !binding.is_mutable && !body.facts.allocates && is_value(&body.lambdas[0].body);
+    !binding.parameters.is_empty() || !binding.type_parameters.is_empty() || is_plain_value()
+}

@@ -1,0 +1,273 @@
+//! Requirements that wait until their type is known.
+
+use super::solver::Solver;
+use crate::diagnostic::{Code, Diagnostic, listed, nearest};
+use crate::names::Resolver;
+use crate::names::scope::Access;
+use crate::types::{Class, Primitive, Ty, TyKind, TypeDefKind};
+use crate::{DefId, Loc, Name};
+
+pub(super) struct Pending {
+    subject: Ty,
+    requirement: Requirement,
+    place: Loc,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Requirement {
+    Class(Class),
+    Member {
+        name: Name,
+        result: Ty,
+        is_assigned: bool,
+    },
+    /// Indexing, and looping over a collection.
+    Element {
+        element: Ty,
+        is_assigned: bool,
+    },
+}
+
+impl Solver<'_> {
+    pub fn require(&mut self, subject: Ty, requirement: Requirement, place: Loc) {
+        let subject = self.table.shallow(subject);
+        match (subject.kind(), requirement) {
+            (TyKind::Variable(_), _) => self.pending.push(Pending { subject, requirement, place }),
+            (TyKind::Error, Requirement::Class(_)) => {}
+            (TyKind::Error, Requirement::Member { result, .. } | Requirement::Element { element: result, .. }) => {
+                self.expect(result, subject, place);
+            }
+            (_, Requirement::Class(class)) => self.check_class(class, subject, place, &mut Vec::new()),
+            (_, Requirement::Member { name, result, is_assigned }) => {
+                let found = self.member_type(subject, name, is_assigned, place);
+                self.expect(result, found, place);
+            }
+            (_, Requirement::Element { element, is_assigned }) => {
+                let found = self.element_type(subject, is_assigned, place);
+                self.expect(element, found, place);
+            }
+        }
+    }
+
+    pub fn pending_count(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// Tries the constraints from `first` on again. The types in those that still wait stay monomorphic, but for classes.
+    pub fn solve_pending(&mut self, first: usize) {
+        let is_ready = |solver: &Self, waiting: &Pending| {
+            !matches!(solver.table.shallow(waiting.subject).kind(), TyKind::Variable(_))
+        };
+        while self.pending.iter().skip(first).any(|waiting| is_ready(self, waiting)) {
+            for waiting in self.pending.split_off(first) {
+                self.require(waiting.subject, waiting.requirement, waiting.place);
+            }
+        }
+        let mut pinned = Vec::new();
+        for waiting in self.pending.iter().skip(first) {
+            if let Requirement::Member { result, .. } | Requirement::Element { element: result, .. } =
+                waiting.requirement
+            {
+                [waiting.subject, result].into_iter().for_each(|ty| self.table.unsolved_in(ty, &mut pinned));
+            }
+        }
+        let level = self.table.level;
+        pinned.into_iter().for_each(|variable| self.table.lower(variable, level));
+    }
+
+    /// Moves the class constraints on `generics` out, to be required again at each use.
+    pub fn take_constraints_on(&mut self, generics: &[u32], first: usize) -> Vec<(Class, Ty)> {
+        let mut taken = Vec::new();
+        for waiting in self.pending.split_off(first.min(self.pending.len())) {
+            let subject = self.table.shallow(waiting.subject);
+            match (waiting.requirement, subject.kind()) {
+                (Requirement::Class(class), TyKind::Variable(variable)) if generics.contains(variable) => {
+                    if !taken.contains(&(class, subject)) {
+                        taken.push((class, subject));
+                    }
+                }
+                _ => self.pending.push(waiting),
+            }
+        }
+        taken
+    }
+
+    /// A number that nothing decides is an `int`.
+    pub fn apply_defaults(&mut self) {
+        self.solve_pending(0);
+        for index in 0..self.pending.len() {
+            let Pending { subject, requirement: Requirement::Class(class), .. } = self.pending[index] else { continue };
+            if !matches!(class, Class::Equality | Class::Comparison | Class::Enum) {
+                let _ = self.table.unify(subject, Ty::of(Primitive::I32));
+            }
+        }
+        self.solve_pending(0);
+    }
+
+    pub fn report_unsolved(&mut self) {
+        for Pending { requirement, place, .. } in std::mem::take(&mut self.pending) {
+            let message = match requirement {
+                Requirement::Class(Class::Enum) => "the enum type is not known here".to_owned(),
+                Requirement::Class(_) => continue,
+                Requirement::Member { name, .. } => format!("the type that has `{name}` is not known here"),
+                Requirement::Element { .. } => "the type of this collection is not known here".to_owned(),
+            };
+            self.report(Diagnostic::new(
+                Code::NeedsAnnotation,
+                place,
+                message,
+                "add a type annotation, as in `(items: int[])`",
+            ));
+        }
+    }
+
+    fn check_class(&mut self, class: Class, ty: Ty, place: Loc, visited: &mut Vec<DefId>) {
+        let ty = self.table.shallow(ty);
+        let is_structural = matches!(class, Class::Equality | Class::Comparison | Class::Zeroable);
+        let holds = match ty.kind() {
+            TyKind::Variable(_) => return self.require(ty, Requirement::Class(class), place),
+            TyKind::Error | TyKind::Parameter(_) => true,
+            TyKind::Primitive(primitive) => primitive_is_in(*primitive, class),
+            TyKind::Function(..) => false,
+            TyKind::Tuple(parts) if class == Class::Printable => parts.is_empty(),
+            TyKind::Array(_) if class == Class::Zeroable => return,
+            TyKind::Tuple(_) | TyKind::Array(_) => is_structural,
+            TyKind::Named(def, _) => match &self.view.type_def(*def).kind {
+                TypeDefKind::Broken => true,
+                TypeDefKind::Enum(..) => {
+                    !matches!(class, Class::Integer | Class::Signed | Class::Addable | Class::Countable)
+                }
+                TypeDefKind::Union(cases) if class == Class::Printable => {
+                    cases.iter().all(|case| case.fields.is_empty())
+                }
+                TypeDefKind::Union(cases) if class == Class::Zeroable && cases[0].fields.is_empty() => return,
+                _ if class == Class::Zeroable => !self.view.type_def(*def).is_reference(),
+                _ => is_structural,
+            },
+        };
+        if !holds {
+            let shown = self.show(ty);
+            return self.report(class_error(class, &shown, place));
+        }
+        if !is_structural {
+            return;
+        }
+        ty.kind().parts().for_each(|part| self.check_class(class, part, place, visited));
+        if let TyKind::Named(def, _) = ty.kind()
+            && !visited.contains(def)
+        {
+            visited.push(*def);
+            self.view.type_def(*def).all_fields().for_each(|field| self.check_class(class, field.ty, place, visited));
+        }
+    }
+
+    fn member_type(&mut self, subject: Ty, name: Name, is_assigned: bool, place: Loc) -> Ty {
+        let (mut fields, mut known) = (&[][..], Vec::new());
+        let mut found = None;
+        match subject.kind() {
+            TyKind::Array(_) | TyKind::Primitive(Primitive::String) if name.as_str() == "Length" => {
+                found = Some((Ty::of(Primitive::I32), false));
+            }
+            TyKind::Array(_) | TyKind::Primitive(Primitive::String) => known.push("Length"),
+            TyKind::Named(def, arguments) => {
+                let type_def = self.view.type_def(*def);
+                if type_def.kind == TypeDefKind::Broken || !self.check_access(*def, place) {
+                    return Ty::error();
+                }
+                fields = type_def.fields();
+                let field = fields.iter().find(|field| field.name == name);
+                found = field.map(|field| (field.ty.substitute(arguments), field.is_mutable));
+                let tested = name.as_str().strip_prefix("Is").unwrap_or_default();
+                if type_def.cases().iter().any(|case| case.name.as_str() == tested) {
+                    found = Some((Ty::of(Primitive::Bool), false));
+                } else if name.as_str() == "Value" && def.file.is_library() && def.name.as_str().ends_with("Option") {
+                    found = arguments.first().map(|&value| (value, false));
+                }
+            }
+            _ => {}
+        }
+        let Some((ty, is_mutable)) = found else {
+            known.extend(fields.iter().map(|field| field.name.as_str()));
+            self.report(no_such_field(&self.show(subject), name, &known, place));
+            return Ty::error();
+        };
+        if is_assigned && !is_mutable {
+            let hint = format!("declare it `mutable {name}`, or make a copy with `{{ record with {name} = value }}`");
+            self.report(Diagnostic::new(Code::NotMutable, place, format!("the field `{name}` is not mutable"), hint));
+        }
+        ty
+    }
+
+    /// Whether the fields of `def` may be used at `place`.
+    pub fn check_access(&mut self, def: DefId, place: Loc) -> bool {
+        let access = self.view.type_def(def).access;
+        let may_access = access == Access::Public
+            || Resolver::at(self.view.db, place.def).is_none_or(|resolver| resolver.may_access(def.file, access));
+        if !may_access {
+            let message = format!("the fields of `{}` are not accessible from here", def.name);
+            self.report(Diagnostic::new(Code::Inaccessible, place, message, "use the functions of its module"));
+        }
+        may_access
+    }
+
+    fn element_type(&mut self, subject: Ty, is_assigned: bool, place: Loc) -> Ty {
+        let diagnostic = match subject.kind() {
+            TyKind::Array(element) => return *element,
+            TyKind::Primitive(Primitive::String) if !is_assigned => return Ty::of(Primitive::Char),
+            TyKind::Primitive(Primitive::String) => {
+                Diagnostic::new(Code::NotMutable, place, "a string cannot be changed", "work on an array of bytes")
+            }
+            _ => {
+                let message = format!("{} has no elements", self.show(subject));
+                Diagnostic::new(
+                    Code::UnsupportedOperation,
+                    place,
+                    message,
+                    "only arrays and strings can be indexed or looped over",
+                )
+            }
+        };
+        self.report(diagnostic);
+        Ty::error()
+    }
+}
+
+pub(super) fn no_such_field(owner: &str, name: Name, known: &[&str], place: Loc) -> Diagnostic<Loc> {
+    let hint = match nearest(name.as_str(), known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if known.is_empty() => "only records have fields; call a function of the type's module".to_owned(),
+        None => format!("it has {}", listed(known)),
+    };
+    Diagnostic::new(Code::BadField, place, format!("{owner} has no field `{name}`"), hint)
+}
+
+fn primitive_is_in(primitive: Primitive, class: Class) -> bool {
+    match class {
+        Class::Equality | Class::Comparison | Class::Printable | Class::Zeroable => true,
+        Class::Integer | Class::Bits => primitive.is_integer(),
+        Class::Signed => primitive.is_signed(),
+        Class::Addable => primitive != Primitive::Bool,
+        Class::Convertible | Class::Countable => primitive.is_integer() || primitive == Primitive::Char,
+        Class::Enum => false,
+    }
+}
+
+fn class_error(class: Class, ty: &str, place: Loc) -> Diagnostic<Loc> {
+    let (what, hint) = match class {
+        Class::Equality | Class::Comparison => ("cannot be compared", "functions have no equality: compare other data"),
+        Class::Integer | Class::Addable | Class::Countable => {
+            ("is not a number", "convert it, or take a number out of it")
+        }
+        Class::Signed => ("is not a signed number", "convert it to a signed type, or subtract it from zero"),
+        Class::Bits => ("has no bits to operate on", "use an integer; for `bool`, write `&&`, `||`, `not` or `<>`"),
+        Class::Convertible => {
+            ("does not convert to a number", "only integers, enums and characters do; use `if` or `match`")
+        }
+        Class::Enum => ("is not an enum", "an enum's cases have values, as in `| Red = 1`"),
+        Class::Zeroable => {
+            ("has no zero value, as Clef has no null", "use `Array.init` or `Array.create`, or an option")
+        }
+        Class::Printable => ("cannot be printed yet", "print its parts one by one"),
+    };
+    Diagnostic::new(Code::UnsupportedOperation, place, format!("{ty} {what}"), hint)
+}

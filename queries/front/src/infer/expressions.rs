@@ -1,0 +1,245 @@
+//! Checks an expression against the type that its context expects.
+
+use super::checker::Checker;
+use super::constraints::Requirement;
+use crate::Site;
+use crate::diagnostic::Code;
+use crate::hir::{self, ExprKind as Source, Literal, PathId};
+use crate::intrinsic::Intrinsic;
+use crate::typed::{Arm, Expr, ExprKind, Iterable};
+use crate::types::{Class, Primitive, Ty, TyKind};
+
+impl Checker<'_, '_> {
+    pub fn infer(&mut self, expr: &hir::Expr) -> Expr {
+        let ty = self.fresh();
+        self.check(expr, ty)
+    }
+
+    pub fn check(&mut self, expr: &hir::Expr, expected: Ty) -> Expr {
+        self.facts.expressions += 1;
+        let site = expr.site;
+        let (kind, ty) = match &expr.kind {
+            Source::Literal(literal) => literal_expression(*literal),
+            Source::Interpolation(pieces) => (self.interpolation(pieces), Ty::of(Primitive::String)),
+            Source::Path(..) | Source::Instantiate(..) => return self.application(expr, &[], None, expected, site),
+            Source::Apply(function, arguments) => return self.application(function, arguments, None, expected, site),
+            Source::Lambda(parameters, body) => return self.lambda(parameters, body, expected, site),
+            Source::Tuple(parts) => self.tuple(parts, expected),
+            &Source::Component(whole, index) => self.component(whole, index, site),
+            Source::Record(source, fields) => self.record(source.as_deref(), fields, expected, site),
+            Source::Array(elements) => self.array(elements, expected),
+            Source::Member(subject, label) => {
+                let subject = self.infer(subject);
+                let member = self.member(subject, *label, site);
+                (member.kind, member.ty)
+            }
+            Source::Index(collection, index) => self.index(collection, index, site),
+            Source::Assign(target, value) => (self.assignment(target, value), Ty::unit()),
+            Source::Annotated(inner, annotation) => {
+                let ty = self.annotation(annotation);
+                (self.check_widening(inner, ty).kind, ty)
+            }
+            Source::Block(statements, result) => self.scoped(|checker| {
+                let statements = statements.iter().filter_map(|statement| checker.statement(statement)).collect();
+                (ExprKind::Block(statements, Box::new(checker.check(result, expected))), expected)
+            }),
+            Source::If(condition, then, otherwise) => {
+                self.conditional(condition, then, otherwise.as_deref(), expected, site)
+            }
+            Source::Logical(is_and, left, right) => (self.logical(*is_and, left, right, site), Ty::of(Primitive::Bool)),
+            Source::Match(subject, arms) => (self.match_arms(subject, arms, expected), expected),
+            Source::While(condition, body) => {
+                let condition = self.check(condition, Ty::of(Primitive::Bool));
+                (ExprKind::While(Box::new(condition), Box::new(self.discarded(body))), Ty::unit())
+            }
+            Source::For(pattern, iterable, body) => (self.for_loop(pattern, iterable, body), Ty::unit()),
+            Source::Error => (ExprKind::Error, Ty::error()),
+        };
+        self.typed(site, kind, ty, expected)
+    }
+
+    /// As in F#, an `int` widens by itself where a declaration asks for an `int64` or a `nativeint`.
+    pub fn check_widening(&mut self, expr: &hir::Expr, expected: Ty) -> Expr {
+        let is_wide = matches!(self.shallow(expected).primitive(), Some(Primitive::I64 | Primitive::ISize));
+        if !is_wide || !matches!(expr.kind, Source::Literal(_) | Source::Path(..) | Source::Apply(..)) {
+            return self.check(expr, expected);
+        }
+        let found = self.infer(expr);
+        if self.shallow(found.ty) == Ty::of(Primitive::I32) {
+            return Expr { site: expr.site, ty: expected, kind: ExprKind::Intrinsic(Intrinsic::Convert, vec![found]) };
+        }
+        self.typed(expr.site, found.kind, found.ty, expected)
+    }
+
+    fn lambda(&mut self, patterns: &[hir::Pattern], body: &hir::Expr, expected: Ty, site: Site) -> Expr {
+        let parameters: Vec<Ty> = patterns.iter().map(|_| self.fresh()).collect();
+        let result = self.fresh();
+        let ty = Ty::function(&parameters, result);
+        self.expect(expected, ty, site);
+        let id = self.new_lambda(None, site, ty);
+        self.mention(id);
+        self.lambda_body(id, patterns, &parameters, body, result);
+        Expr { site, ty, kind: ExprKind::Lambda(id, Vec::new()) }
+    }
+
+    fn tuple(&mut self, parts: &[hir::Expr], expected: Ty) -> (ExprKind, Ty) {
+        let types = match self.shallow(expected).kind() {
+            TyKind::Tuple(types) if types.len() == parts.len() => types.clone(),
+            _ => parts.iter().map(|_| self.fresh()).collect(),
+        };
+        let parts = parts.iter().zip(&types).map(|(part, &ty)| self.check(part, ty)).collect();
+        (ExprKind::Tuple(parts), Ty::new(TyKind::Tuple(types)))
+    }
+
+    fn component(&mut self, whole: crate::DefId, index: u32, site: Site) -> (ExprKind, Ty) {
+        let whole = self.global(whole, &[], site);
+        let ty = self.shallow(whole.ty).kind().parts().nth(index as usize).unwrap_or_else(Ty::error);
+        (ExprKind::Component(Box::new(whole), index), ty)
+    }
+
+    fn array(&mut self, elements: &[hir::Expr], expected: Ty) -> (ExprKind, Ty) {
+        let element = match self.shallow(expected).kind() {
+            TyKind::Array(element) => *element,
+            _ => self.fresh(),
+        };
+        self.facts.allocates |= !elements.is_empty();
+        (
+            ExprKind::Array(elements.iter().map(|value| self.check_widening(value, element)).collect()),
+            Ty::array(element),
+        )
+    }
+
+    /// `subject.Label`. On a type that is not known yet, the latest record with such a field is meant.
+    pub fn member(&mut self, subject: Expr, label: PathId, site: Site) -> Expr {
+        let Some(&name) = self.source.segments(label).first() else {
+            return Expr { site, ty: Ty::error(), kind: ExprKind::Error };
+        };
+        if let (TyKind::Variable(_), Some(target)) =
+            (self.shallow(subject.ty).kind(), self.source.resolution(label).targets.first())
+        {
+            let record = self.instantiate_type(target.def);
+            self.expect(subject.ty, record, site);
+        }
+        let result = self.fresh();
+        self.solver.require(subject.ty, Requirement::Member { name, result, is_assigned: false }, self.loc(site));
+        Expr { site, ty: result, kind: ExprKind::Member(Box::new(subject), name) }
+    }
+
+    fn index(&mut self, collection: &hir::Expr, index: &hir::Expr, site: Site) -> (ExprKind, Ty) {
+        let collection = self.infer(collection);
+        let element = self.fresh();
+        self.solver.require(collection.ty, Requirement::Element { element, is_assigned: false }, self.loc(site));
+        (ExprKind::Index(Box::new(collection), Box::new(self.check(index, Ty::of(Primitive::I32)))), element)
+    }
+
+    fn assignment(&mut self, target: &hir::Expr, value: &hir::Expr) -> ExprKind {
+        let target = self.infer(target);
+        let place = self.loc(target.site);
+        let immutable = |name: crate::Name| {
+            let hint = format!("declare it with `let mutable {name}`");
+            crate::diagnostic::Diagnostic::new(Code::NotMutable, place, format!("`{name}` is not mutable"), hint)
+        };
+        match &target.kind {
+            ExprKind::Local(local) if self.locals[local.0 as usize].is_mutable => {}
+            ExprKind::Local(local) => self.solver.report(immutable(self.locals[local.0 as usize].name)),
+            ExprKind::Global(def, _) if self.signature(*def).is_none_or(|signature| signature.is_mutable) => {}
+            ExprKind::Global(def, _) => self.solver.report(immutable(def.name)),
+            &ExprKind::Member(ref subject, name) => {
+                self.solver.require(
+                    subject.ty,
+                    Requirement::Member { name, result: target.ty, is_assigned: true },
+                    place,
+                );
+            }
+            ExprKind::Index(collection, _) => {
+                self.solver.require(
+                    collection.ty,
+                    Requirement::Element { element: target.ty, is_assigned: true },
+                    place,
+                );
+            }
+            ExprKind::Error => {}
+            _ => {
+                let hint = "assign to a `let mutable`, a mutable field or an element of an array";
+                self.report(Code::NotMutable, target.site, "this cannot be assigned to", hint);
+            }
+        }
+        let value = self.check_widening(value, target.ty);
+        ExprKind::Assign(Box::new(target), Box::new(value))
+    }
+
+    fn conditional(
+        &mut self,
+        condition: &hir::Expr,
+        then: &hir::Expr,
+        otherwise: Option<&hir::Expr>,
+        expected: Ty,
+        site: Site,
+    ) -> (ExprKind, Ty) {
+        let condition = self.check(condition, Ty::of(Primitive::Bool));
+        let ty = if otherwise.is_some() { expected } else { Ty::unit() };
+        let then = self.check(then, ty);
+        let otherwise = match otherwise {
+            Some(otherwise) => self.check(otherwise, ty),
+            None => Expr { site, ty, kind: ExprKind::Tuple(Vec::new()) },
+        };
+        (ExprKind::If(Box::new([condition, then, otherwise])), ty)
+    }
+
+    fn logical(&mut self, is_and: bool, left: &hir::Expr, right: &hir::Expr, site: Site) -> ExprKind {
+        let ty = Ty::of(Primitive::Bool);
+        let (left, right) = (self.check(left, ty), self.check(right, ty));
+        let decided = Expr { site, ty, kind: ExprKind::Integer(i64::from(!is_and)) };
+        ExprKind::If(Box::new(if is_and { [left, right, decided] } else { [left, decided, right] }))
+    }
+
+    fn match_arms(&mut self, subject: &hir::Expr, arms: &[hir::Arm], expected: Ty) -> ExprKind {
+        let subject = self.infer(subject);
+        let check_arm = |arm: &hir::Arm| {
+            self.scoped(|checker| Arm {
+                pattern: checker.bind_pattern(&arm.pattern, subject.ty, false),
+                guard: arm.guard.as_ref().map(|guard| checker.check(guard, Ty::of(Primitive::Bool))),
+                body: checker.check(&arm.body, expected),
+            })
+        };
+        let arms = arms.iter().map(check_arm).collect();
+        ExprKind::Match(Box::new(subject), arms)
+    }
+
+    fn for_loop(&mut self, pattern: &hir::Pattern, iterable: &hir::Iterable, body: &hir::Expr) -> ExprKind {
+        let element = self.fresh();
+        let iterable = match iterable {
+            hir::Iterable::Range { first, step, last } => {
+                let first = self.check(first, element);
+                let step = step.as_ref().map(|step| self.check(step, element));
+                let last = self.check(last, element);
+                self.solver.require(element, Requirement::Class(Class::Countable), self.loc(first.site));
+                Iterable::Range { first, step, last }
+            }
+            hir::Iterable::Collection(collection) => {
+                let collection = self.infer(collection);
+                // An array is the one collection that an unannotated parameter can be.
+                if matches!(self.shallow(collection.ty).kind(), TyKind::Variable(_)) {
+                    self.expect(collection.ty, Ty::array(element), collection.site);
+                }
+                self.solver.require(
+                    collection.ty,
+                    Requirement::Element { element, is_assigned: false },
+                    self.loc(collection.site),
+                );
+                Iterable::Collection(collection)
+            }
+        };
+        self.scoped(|checker| {
+            let pattern = checker.bind_pattern(pattern, element, false);
+            ExprKind::For(Box::new(pattern), Box::new(iterable), Box::new(checker.discarded(body)))
+        })
+    }
+}
+
+fn literal_expression(literal: Literal) -> (ExprKind, Ty) {
+    match literal {
+        Literal::Integer(primitive, value) => (ExprKind::Integer(value), Ty::of(primitive)),
+        Literal::Text(text) => (ExprKind::Text(text), Ty::of(Primitive::String)),
+    }
+}

@@ -1,0 +1,191 @@
+//! Hindley-Milner inference, one `let rec` group at a time.
+//!
+//! Expected types flow inwards and left to right, as in F#, so a lambda after `|>` knows its parameter. What cannot be
+//! decided on the spot (an operator's operand class, a member of a type not yet known) waits as a constraint. A function
+//! that is constrained and otherwise generic stays generic; F# would fix it at its first use, which accepts less.
+
+mod applications;
+mod bindings;
+mod checker;
+mod constraints;
+mod expressions;
+mod formats;
+mod patterns;
+mod records;
+mod solver;
+mod table;
+
+use std::sync::Arc;
+
+use self::checker::Checker;
+use self::solver::Solver;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::hir::{self, DefinitionKind};
+use crate::items::items;
+use crate::typed::Body;
+use crate::types::{Signature, Ty};
+use crate::{Db, DefId, DefKey, Loc, exhaustive};
+
+#[derive(PartialEq, Eq)]
+pub(crate) struct Inferred {
+    def: DefId,
+    pub signature: Arc<Signature>,
+    pub body: Arc<Body>,
+    pub diagnostics: Vec<Diagnostic<Loc>>,
+}
+
+/// None for a definition that is too broken to infer.
+pub(crate) fn inferred(db: &dyn Db, def: DefId) -> Option<&Inferred> {
+    let first = hir::definition(db, DefKey::new(db, def)).recursive_group.first().copied().unwrap_or(def);
+    infer(db, DefKey::new(db, first)).iter().find(|member| member.def == def)
+}
+
+/// Stops a body edit from reaching the inference of callers.
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+pub(crate) fn signature<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Option<Arc<Signature>> {
+    inferred(db, key.def(db)).map(|inferred| inferred.signature.clone())
+}
+
+/// Infers the group that starts with `key`.
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
+    let first = key.def(db);
+    let mut solver = Solver::new(db, first.file);
+    let mut group = Group::check(&mut solver, first);
+    if group.is_open(&solver) && !solver.has_errors() {
+        learn_from_later_uses(&mut solver, &group, first);
+        if group.is_open(&solver) {
+            let message =
+                format!("the type of `{}` cannot be inferred: it is {}", first.name, solver.show(group.members[0].ty));
+            solver.report(Diagnostic::new(Code::NeedsAnnotation, Loc::head(first), message, "add a type annotation"));
+        }
+    }
+    let has_errors = solver.has_errors();
+    let solutions = solver.finish(&group.generics, &group.local_generics);
+    let mut results = Vec::new();
+    for member in std::mem::take(&mut group.members) {
+        let body = Body { solutions: solutions.clone(), ..member.body };
+        let resolve = |ty| body.resolve(ty, &solver.identity());
+        let constraints = group.constraints.iter().map(|&(class, ty)| (class, resolve(ty))).collect();
+        let signature = Signature { ty: resolve(member.ty), constraints, ..member.signature };
+        let mut diagnostics = solver.take_diagnostics(member.def);
+        if !has_errors {
+            diagnostics.extend(exhaustive::check(solver.view, member.def, &body));
+        }
+        results.push(Inferred { def: member.def, signature: Arc::new(signature), body: Arc::new(body), diagnostics });
+    }
+    results
+}
+
+/// As in F#, `let mutable last = None` takes its type from the code after it. That code is inferred here once more,
+/// against the open type, because asking its own queries would be a cycle.
+fn learn_from_later_uses(solver: &mut Solver, group: &Group, def: DefId) {
+    let db = solver.view.db;
+    let kept = solver.diagnostics.len();
+    group.publish(solver);
+    for &later in later_groups(db, DefKey::new(db, def)) {
+        Group::check(solver, later).publish(solver);
+        if !group.is_open(solver) {
+            break;
+        }
+    }
+    solver.apply_defaults();
+    solver.forget_diagnostics_from(kept);
+}
+
+/// The first members of the groups that follow a definition in its file.
+#[salsa::tracked]
+fn later_groups<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<DefId> {
+    let def = key.def(db);
+    let Some(file) = db.gateway().source(db, def.file) else { return Vec::new() };
+    let later = items(db, file).defs.iter().skip_while(|(other, _)| **other != def).skip(1);
+    let firsts = later
+        .filter(|(def, item)| !def.is_type && item.source.recursive_group.first().is_none_or(|first| first == *def));
+    firsts.map(|(&def, _)| def).collect()
+}
+
+/// A group whose bodies are checked, and whose types may still hold variables.
+struct Group {
+    members: Vec<Member>,
+    /// The variables that became the group's type parameters. Every member takes them all.
+    generics: Vec<u32>,
+    local_generics: Vec<u32>,
+    constraints: Vec<(crate::types::Class, Ty)>,
+}
+
+struct Member {
+    def: DefId,
+    ty: Ty,
+    signature: Signature,
+    body: Body,
+}
+
+impl Group {
+    fn check(solver: &mut Solver, first: DefId) -> Self {
+        let db = solver.view.db;
+        let recursive = &hir::definition(db, DefKey::new(db, first)).recursive_group;
+        let defs = if recursive.is_empty() { &[first] } else { &recursive[..] };
+        let first_constraint = solver.pending_count();
+        solver.table.level += 1;
+        solver.siblings = defs.iter().map(|&def| (def, Ty::error())).collect();
+
+        let mut declared = Vec::new();
+        for &def in defs {
+            let key = DefKey::new(db, def);
+            let DefinitionKind::Value(binding, marks) = &hir::definition(db, key).kind else { continue };
+            let mut checker = Checker::new(solver, key);
+            let (ty, explicit) = checker.declare(binding);
+            let type_variables = checker.into_type_variables();
+            solver.siblings.insert(def, ty);
+            declared.push((key, binding, *marks, ty, explicit, type_variables));
+        }
+
+        let mut group =
+            Self { members: Vec::new(), generics: Vec::new(), local_generics: Vec::new(), constraints: Vec::new() };
+        let mut generic_types = Vec::new();
+        for (key, binding, marks, ty, explicit, type_variables) in declared {
+            let mut checker = Checker::new(solver, key).with_type_variables(type_variables);
+            checker.definition(binding, marks, ty);
+            let (body, local_generics) = checker.into_body();
+            if bindings::is_generalisable(binding, &body) && !marks.is_entry_point {
+                generic_types.extend(explicit.into_iter().chain([ty]));
+            }
+            group.local_generics.extend(local_generics);
+            let signature = Signature {
+                arity: binding.parameters.len() as u32,
+                is_mutable: binding.is_mutable,
+                is_literal: marks.is_literal,
+                intrinsic: marks.intrinsic,
+                ..Signature::of_value(ty)
+            };
+            group.members.push(Member { def: key.def(db), ty, signature, body });
+        }
+
+        solver.table.level -= 1;
+        solver.siblings.clear();
+        solver.solve_pending(first_constraint);
+        group.generics = solver.table.generalisable(generic_types);
+        group.constraints = solver.take_constraints_on(&group.generics, first_constraint);
+        group.members.iter_mut().for_each(|member| member.signature.type_parameters = group.generics.len() as u32);
+        group
+    }
+
+    /// Whether a member's type holds a variable that is neither solved nor a type parameter.
+    fn is_open(&self, solver: &Solver) -> bool {
+        let mut unsolved = Vec::new();
+        self.members.iter().for_each(|member| solver.table.unsolved_in(member.ty, &mut unsolved));
+        unsolved.iter().any(|variable| !self.generics.contains(variable))
+    }
+
+    /// Lets the groups that `solver` checks next use this one.
+    fn publish(&self, solver: &mut Solver) {
+        for member in &self.members {
+            let parameterise = |ty| solver.parameterise(ty, &self.generics);
+            let constraints = self.constraints.iter().map(|&(class, ty)| (class, parameterise(ty))).collect();
+            let signature = Signature { ty: parameterise(member.ty), constraints, ..member.signature.clone() };
+            solver.provisional.insert(member.def, signature);
+        }
+    }
+}

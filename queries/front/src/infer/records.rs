@@ -1,0 +1,118 @@
+//! Record expressions, and the choice of a record type by its labels.
+
+use super::checker::Checker;
+use super::constraints::no_such_field;
+use crate::Site;
+use crate::diagnostic::{Code, listed};
+use crate::hir::{self, Labelled};
+use crate::typed::ExprKind;
+use crate::types::{Field, Ty, TyKind, TypeDefKind};
+
+/// A record type, with its type arguments put into its fields.
+pub(super) struct RecordType {
+    pub ty: Ty,
+    pub fields: Vec<Field>,
+    /// The index of the field that each label names, unless that is an error.
+    pub indexes: Vec<Option<u32>>,
+}
+
+impl Checker<'_, '_> {
+    pub fn record(
+        &mut self,
+        source: Option<&hir::Expr>,
+        given: &[Labelled<hir::Expr>],
+        expected: Ty,
+        site: Site,
+    ) -> (ExprKind, Ty) {
+        let source = source.map(|source| self.infer(source));
+        let record =
+            self.record_type(given, source.as_ref().map_or(expected, |source| source.ty), source.is_none(), site);
+        if let Some(source) = &source {
+            self.expect(record.ty, source.ty, source.site);
+        }
+        self.facts.allocates |= record.fields.iter().any(|field| field.is_mutable);
+        let mut values = Vec::new();
+        for (field, index) in given.iter().zip(&record.indexes) {
+            let ty = index.map_or_else(Ty::error, |index| record.fields[index as usize].ty);
+            let value = self.check_widening(&field.value, ty);
+            values.extend(index.map(|index| (index, value)));
+        }
+        let missing = (0..).zip(&record.fields).filter(|(index, _)| !record.indexes.contains(&Some(*index)));
+        let missing: Vec<_> = missing.map(|(_, field)| field.name).collect();
+        if source.is_none() && !missing.is_empty() {
+            let message = format!("this {} lacks {}", self.solver.show(record.ty), listed(missing));
+            self.report(
+                Code::BadField,
+                site,
+                message,
+                "give every field a value, or copy the rest with `{ other with ... }`",
+            );
+        }
+        (ExprKind::Record(source.map(Box::new), values), record.ty)
+    }
+
+    /// The `expected` type if that is a record; else the latest one that has all the labels.
+    pub fn record_type<T>(&mut self, given: &[Labelled<T>], expected: Ty, is_complete: bool, site: Site) -> RecordType {
+        let ty = self.choose_record(given, expected, is_complete);
+        let TyKind::Named(def, arguments) = ty.kind() else {
+            return RecordType { ty, fields: Vec::new(), indexes: vec![None; given.len()] };
+        };
+        self.solver.check_access(*def, self.loc(site));
+        let declared = self.solver.view.type_def(*def).fields();
+        let fields: Vec<Field> =
+            declared.iter().map(|field| Field { ty: field.ty.substitute(arguments), ..*field }).collect();
+        let indexes = self.field_indexes(given, &fields, &self.solver.show(ty));
+        RecordType { ty, fields, indexes }
+    }
+
+    pub fn field_indexes<T>(&mut self, given: &[Labelled<T>], fields: &[Field], owner: &str) -> Vec<Option<u32>> {
+        let mut indexes = Vec::new();
+        for field in given {
+            let name = self.label_name(field);
+            let index = fields.iter().position(|declared| declared.name == name).map(|index| index as u32);
+            if index.is_none() {
+                let known: Vec<&str> = fields.iter().map(|field| field.name.as_str()).collect();
+                self.solver.report(no_such_field(owner, name, &known, self.loc(field.site)));
+            } else if indexes.contains(&index) {
+                self.report(Code::BadField, field.site, format!("`{name}` is given twice"), "remove one of them");
+            } else if self.source.segments(field.label).len() > 1
+                && self.source.resolution(field.label).targets.is_empty()
+            {
+                self.report_unresolved(field.label, field.site);
+            }
+            indexes.push(index);
+        }
+        indexes
+    }
+
+    fn choose_record<T>(&mut self, given: &[Labelled<T>], expected: Ty, is_complete: bool) -> Ty {
+        let view = self.solver.view;
+        let expected = self.shallow(expected);
+        match expected.kind() {
+            TyKind::Named(def, _) if matches!(view.type_def(*def).kind, TypeDefKind::Record(_)) => return expected,
+            TyKind::Error => return expected,
+            _ => {}
+        }
+        let is_qualified = |field: &&Labelled<T>| self.source.segments(field.label).len() > 1;
+        let ordered = given.iter().filter(is_qualified).chain(given);
+        let Some(candidates) =
+            ordered.map(|field| &self.source.resolution(field.label).targets).find(|targets| !targets.is_empty())
+        else {
+            given.iter().take(1).for_each(|field| self.report_unresolved(field.label, field.site));
+            return Ty::error();
+        };
+        let fitness = |def| {
+            let fields = view.type_def(def).fields();
+            let known =
+                given.iter().filter(|field| fields.iter().any(|declared| declared.name == self.label_name(field)));
+            (known.count(), is_complete && fields.len() == given.len())
+        };
+        // Of equal candidates `max_by_key` takes the last, and the nearest comes first.
+        let best = candidates.iter().rev().map(|target| target.def).max_by_key(|&def| fitness(def));
+        best.map_or_else(Ty::error, |def| self.instantiate_type(def))
+    }
+
+    fn label_name<T>(&self, field: &Labelled<T>) -> crate::Name {
+        self.source.segments(field.label).last().copied().unwrap_or_else(|| crate::Name::new(""))
+    }
+}

@@ -1,0 +1,140 @@
+//! Unification variables, with levels for generalisation (Rémy; see Kiselyov, "How OCaml type checker works").
+
+use crate::types::{MAX_TYPE_SIZE, Ty, TyKind};
+
+#[derive(Default)]
+pub(super) struct Table {
+    variables: Vec<Variable>,
+    /// How many `let`s deep inference is. A variable of a deeper level than this one belongs to a finished `let`.
+    pub level: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Variable {
+    Unsolved { level: u32 },
+    Solved(Ty),
+}
+
+#[derive(PartialEq)]
+pub(super) enum Conflict {
+    Different,
+    Infinite,
+    TooLarge,
+}
+
+impl Table {
+    pub fn fresh(&mut self) -> Ty {
+        self.variables.push(Variable::Unsolved { level: self.level });
+        Ty::new(TyKind::Variable(self.variables.len() as u32 - 1))
+    }
+
+    pub fn len(&self) -> u32 {
+        self.variables.len() as u32
+    }
+
+    /// `ty` with solved variables at its top replaced.
+    pub fn shallow(&self, mut ty: Ty) -> Ty {
+        while let TyKind::Variable(index) = *ty.kind() {
+            let Variable::Solved(solution) = self.variables[index as usize] else { break };
+            ty = solution;
+        }
+        ty
+    }
+
+    /// `ty` with all solved variables replaced. What outgrows the size limit becomes an error type.
+    pub fn resolve(&self, ty: Ty) -> Ty {
+        self.resolve_within(ty, &mut { MAX_TYPE_SIZE })
+    }
+
+    fn resolve_within(&self, ty: Ty, budget: &mut u32) -> Ty {
+        self.shallow(ty).map_leaves(&mut |leaf| {
+            let solution = self.shallow(leaf);
+            *budget = budget.saturating_sub(solution.size());
+            match solution.kind() {
+                _ if *budget == 0 => Ty::error(),
+                TyKind::Variable(_) | TyKind::Parameter(_) => solution,
+                _ => self.resolve_within(solution, budget),
+            }
+        })
+    }
+
+    pub fn solve(&mut self, variable: u32, solution: Ty) {
+        self.variables[variable as usize] = Variable::Solved(solution);
+    }
+
+    pub fn unify(&mut self, left: Ty, right: Ty) -> Result<(), Conflict> {
+        let (left, right) = (self.shallow(left), self.shallow(right));
+        match (left.kind(), right.kind()) {
+            _ if left == right => Ok(()),
+            // The younger variable points to the older, which keeps chains short.
+            (&TyKind::Variable(first), &TyKind::Variable(second)) if first < second => self.bind(second, left),
+            (&TyKind::Variable(variable), _) => self.bind(variable, right),
+            (_, &TyKind::Variable(variable)) => self.bind(variable, left),
+            (TyKind::Error, other) | (other, TyKind::Error) => {
+                other.parts().try_for_each(|part| self.unify(part, Ty::error()))
+            }
+            (first, second) if have_same_head(first, second) => {
+                first.parts().zip(second.parts()).try_for_each(|(first, second)| self.unify(first, second))
+            }
+            _ => Err(Conflict::Different),
+        }
+    }
+
+    fn bind(&mut self, variable: u32, ty: Ty) -> Result<(), Conflict> {
+        let Variable::Unsolved { level } = self.variables[variable as usize] else { return Ok(()) };
+        let ty = if ty.is_concrete() { ty } else { self.resolve_within(ty, &mut { MAX_TYPE_SIZE * 2 }) };
+        if ty.size() > MAX_TYPE_SIZE {
+            return Err(Conflict::TooLarge);
+        }
+        let mut inside = Vec::new();
+        self.unsolved_in(ty, &mut inside);
+        if inside.contains(&variable) {
+            return Err(Conflict::Infinite);
+        }
+        inside.into_iter().for_each(|inner| self.lower(inner, level));
+        self.solve(variable, ty);
+        Ok(())
+    }
+
+    /// Keeps `variable` from being generalised by any `let` deeper than `limit`.
+    pub fn lower(&mut self, variable: u32, limit: u32) {
+        if let Variable::Unsolved { level } = &mut self.variables[variable as usize] {
+            *level = limit.min(*level);
+        }
+    }
+
+    /// Adds the unsolved variables of `ty` to `found`, once each, in order of appearance.
+    pub fn unsolved_in(&self, ty: Ty, found: &mut Vec<u32>) {
+        fn collect(ty: Ty, found: &mut Vec<u32>) {
+            match ty.kind() {
+                _ if ty.is_concrete() => {}
+                TyKind::Variable(variable) if !found.contains(variable) => found.push(*variable),
+                kind => kind.parts().for_each(|part| collect(part, found)),
+            }
+        }
+        collect(self.resolve(ty), found);
+    }
+
+    /// The variables of `types` that no enclosing `let` can see.
+    pub fn generalisable(&self, types: impl IntoIterator<Item = Ty>) -> Vec<u32> {
+        let mut found = Vec::new();
+        types.into_iter().for_each(|ty| self.unsolved_in(ty, &mut found));
+        found.retain(
+            |&index| matches!(self.variables[index as usize], Variable::Unsolved { level } if level > self.level),
+        );
+        found
+    }
+
+    pub fn is_unsolved(&self, variable: u32) -> bool {
+        matches!(self.variables[variable as usize], Variable::Unsolved { .. })
+    }
+}
+
+fn have_same_head(first: &TyKind, second: &TyKind) -> bool {
+    match (first, second) {
+        (TyKind::Tuple(first), TyKind::Tuple(second)) => first.len() == second.len(),
+        (TyKind::Named(first, _), TyKind::Named(second, _)) => first == second,
+        (TyKind::Function(..), TyKind::Function(..)) | (TyKind::Array(_), TyKind::Array(_)) => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,61 @@
+//! Operations that the library declares and the compiler supplies.
+
+macro_rules! intrinsics {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// The library binds one to a name and a type with `[<Intrinsic("Add")>]`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Intrinsic {
+            $($(#[$doc])* $name,)*
+        }
+
+        impl Intrinsic {
+            pub(crate) fn named(name: &str) -> Option<Self> {
+                match name {
+                    $(stringify!($name) => Some(Self::$name),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+intrinsics! {
+    Add, Subtract, Multiply, Divide, Remainder, Negate,
+    And, Or, Xor, Complement, ShiftLeft, ShiftRight, Not,
+    Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual, Compare,
+    /// Equality and comparison of one level of a tuple, record or union.
+    EqualParts, CompareParts,
+    /// Between integers, enums and characters; the result's type decides.
+    Convert,
+    Zero, One, Ignore, PipeRight, PipeLeft, Trap,
+    /// An array whose elements have no value yet.
+    Allocate,
+    /// Part of a byte array as a string, without a copy or a check.
+    View,
+    /// An array that is full of finished text, as a string.
+    Freeze,
+    /// Elements without a bounds check.
+    UncheckedGet, UncheckedSet,
+    ToText, Write, WriteLine, WriteError, WriteErrorLine,
+    /// These take a format, which inference checks and expands.
+    Printf, PrintfLine, PrintfError, PrintfErrorLine, Sprintf, TrapFormat,
+    VolatileRead, VolatileWrite, AddressOf, Semihost, WaitForInterrupt, Nop, Enter,
+    DataLoad, DataStart, DataEnd, ZeroedEnd,
+    BoardStart, BoardExit, Exit,
+    RunInitialisers, RunMain,
+}
+
+impl Intrinsic {
+    /// For a member of the `printf` family, what it does with the finished text.
+    pub(crate) fn consumer_of_format(self) -> Option<Self> {
+        Some(match self {
+            Self::Printf => Self::Write,
+            Self::PrintfLine => Self::WriteLine,
+            Self::PrintfError => Self::WriteError,
+            Self::PrintfErrorLine => Self::WriteErrorLine,
+            Self::Sprintf => Self::ToText,
+            Self::TrapFormat => Self::Trap,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,446 @@
+//! A file's outline: its modules, what they define and what they open, without looking into bodies.
+
+use std::sync::Arc;
+
+use clef_syntax::SyntaxKind::*;
+use clef_syntax::{GreenNode, Node, SyntaxKind, TextRange, TextSize};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::gateway::SourceFile;
+use crate::ids::DefPath;
+use crate::names::scope::{Access, Entry, FileScope, Import, ModuleInfo, Namespace, Target};
+use crate::{Db, DefId, DefKey, FileId, ModulePath, Name};
+
+pub(crate) struct Items {
+    pub defs: IndexMap<DefId, Item, FxBuildHasher>,
+    pub scope: Arc<FileScope>,
+    /// Where each of the scope's imports stands.
+    pub import_ranges: Vec<TextRange>,
+    /// Where each of the scope's modules is named.
+    pub module_ranges: Vec<TextRange>,
+    pub diagnostics: Vec<Diagnostic<TextRange>>,
+}
+
+pub(crate) struct Item {
+    pub start: TextSize,
+    pub source: DefSource,
+}
+
+/// All that a definition's meaning depends on, apart from the names around it.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct DefSource {
+    pub green: GreenNode,
+    pub role: Role,
+    /// The members of its `let rec` group; empty if it is in none.
+    pub recursive_group: Arc<[DefId]>,
+    /// Who may see the definition.
+    pub access: Access,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Binding,
+    /// A `do`, or an expression on its own.
+    Statement,
+    /// The hidden value of `let a, b = ...`: a tuple of the variables.
+    Destructuring(Vec<Name>),
+    Component(DefId, u32),
+    Type,
+    /// It has a syntax error, which is all that is reported of it.
+    Broken,
+}
+
+#[salsa::tracked(no_eq)]
+#[tracing::instrument(skip_all)]
+pub(crate) fn parse(db: &dyn Db, file: SourceFile) -> clef_syntax::Parse {
+    clef_syntax::parse(file.text(db))
+}
+
+#[salsa::tracked(no_eq)]
+#[tracing::instrument(skip_all)]
+pub(crate) fn items(db: &dyn Db, file: SourceFile) -> Items {
+    let parsed = parse(db, file);
+    let syntax_error = |error: &clef_syntax::SyntaxError| {
+        Diagnostic::new(Code::Syntax, error.range, error.message.clone(), error.hint)
+    };
+    let mut collector = Collector {
+        file: file.id(db),
+        defs: IndexMap::default(),
+        scope: FileScope::default(),
+        import_ranges: Vec::new(),
+        module_ranges: Vec::new(),
+        diagnostics: parsed.errors.iter().map(syntax_error).collect(),
+        syntax_errors: parsed.errors.iter().map(|error| error.range.start()).collect(),
+        position: 0,
+    };
+    collector.file(parsed.root());
+    let Collector { defs, scope, import_ranges, module_ranges, diagnostics, .. } = collector;
+    Items { defs, scope: Arc::new(scope), import_ranges, module_ranges, diagnostics }
+}
+
+/// Stops an edit to one body from reaching the name resolution of the others.
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+pub(crate) fn file_scope(db: &dyn Db, file: SourceFile) -> Arc<FileScope> {
+    items(db, file).scope.clone()
+}
+
+/// Stops an edit to one definition from reaching the others.
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+pub(crate) fn def_source<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Option<DefSource> {
+    let def = key.def(db);
+    let file = db.gateway().source(db, def.file)?;
+    items(db, file).defs.get(&def).map(|item| item.source.clone())
+}
+
+struct Collector {
+    file: FileId,
+    defs: IndexMap<DefId, Item, FxBuildHasher>,
+    scope: FileScope,
+    import_ranges: Vec<TextRange>,
+    module_ranges: Vec<TextRange>,
+    diagnostics: Vec<Diagnostic<TextRange>>,
+    syntax_errors: Vec<TextSize>,
+    /// Counts declarations. A name is visible from the position in its entry onwards.
+    position: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Context {
+    module: ModulePath,
+    access: Access,
+}
+
+impl Context {
+    /// The access of something in this context, given the modifiers on `node`.
+    fn restrict(self, node: Node) -> Access {
+        if node.has(PrivateKw) {
+            Access::Private(self.module)
+        } else if node.has(InternalKw) && self.access == Access::Public {
+            Access::Internal
+        } else {
+            self.access
+        }
+    }
+}
+
+impl Collector {
+    fn file(&mut self, root: Node) {
+        let top = Context { module: ModulePath::ROOT, access: Access::Public };
+        let mut context = top;
+        let has_header = root.first().is_some_and(|first| matches!(first.kind(), ModuleHeader | NamespaceHeader));
+        if !has_header {
+            context.module = top.module.child(implicit_module_name(self.file));
+            self.add_module(
+                ModuleInfo { path: context.module, is_namespace: false, is_auto_open: false },
+                TextRange::default(),
+            );
+        }
+        let mut is_first = true;
+        for (node, is_broken) in self.declarations(root) {
+            match node.kind() {
+                ModuleHeader if !is_first => {
+                    let message = "only a file's first declaration names its module";
+                    self.report(
+                        Code::Syntax,
+                        node.range(),
+                        message,
+                        "for a nested module, write `module Name =` and indent its body",
+                    );
+                }
+                ModuleHeader | NamespaceHeader => context = self.enter_module(node, top),
+                _ => self.declaration(node, context, is_broken),
+            }
+            is_first = false;
+        }
+    }
+
+    /// The children of `parent`, each with whether a syntax error lies in it or in the skipped text after it.
+    fn declarations<'a>(&self, parent: Node<'a>) -> Vec<(Node<'a>, bool)> {
+        let mut found = Vec::new();
+        let mut end = parent.range().end() + TextSize::new(1);
+        for node in parent.nodes().collect::<Vec<_>>().into_iter().rev() {
+            let start = node.range().start();
+            let first_error = self.syntax_errors.partition_point(|&error| error < start);
+            let has_message = self.syntax_errors.get(first_error).is_some_and(|&error| error < end);
+            found.push((node, has_message || !self.syntax_errors.is_empty() && contains_error(node)));
+            if node.kind() != Error {
+                end = start;
+            }
+        }
+        found.reverse();
+        found
+    }
+
+    fn declaration(&mut self, node: Node, context: Context, is_broken: bool) {
+        self.position += 1;
+        match node.kind() {
+            ModuleDecl => {
+                let inner = self.enter_module(node, context);
+                for (child, is_broken) in self.declarations(node) {
+                    self.declaration(child, inner, is_broken);
+                }
+                if has_attribute(node, "AutoOpen") {
+                    self.add_import(node, context, None);
+                }
+            }
+            OpenDecl if !is_broken => self.add_import(node, context, None),
+            ModuleAlias => self.add_import(node, context, node.first().and_then(|name| segments(name).pop())),
+            LetGroup => self.let_group(node, context, is_broken),
+            TypeGroup => node.nodes().for_each(|declaration| self.type_declaration(declaration, context, is_broken)),
+            DoDecl if !is_broken => {
+                self.define(node, Name::new(DefId::STATEMENT), Role::Statement, context);
+            }
+            ExceptionDecl => {
+                let hint = "return a `Result` for what can fail, or stop the program with `failwith`";
+                self.report(Code::NotInClef, node.range(), "Clef has no exceptions", hint);
+            }
+            ExternDecl => {
+                self.report(Code::NotInClef, node.range(), "Clef has no `extern`", "write the function in Clef")
+            }
+            ModuleHeader | NamespaceHeader => {
+                self.report(
+                    Code::Syntax,
+                    node.range(),
+                    "a nested module needs `=`",
+                    "write `module Name =` and indent its body",
+                );
+            }
+            _ => {}
+        }
+        if is_broken && node.kind() != ModuleDecl {
+            self.lost_names(node, context);
+        }
+    }
+
+    fn enter_module(&mut self, node: Node, context: Context) -> Context {
+        let path = node.node(Path);
+        let names = path.map(segments).unwrap_or_default().into_iter().filter(|name| name.as_str() != "global");
+        let module = names.fold(context.module, ModulePath::child);
+        let range = path.unwrap_or(node).range();
+        if let Some(keyword) = node.token(RecKw) {
+            let hint = "put definitions before their uses, and join those that need each other with `and`";
+            self.report(Code::NotImplemented, keyword.range(), "recursive modules are not available", hint);
+        }
+        let is_namespace = node.kind() == NamespaceHeader;
+        self.add_module(
+            ModuleInfo { path: module, is_namespace, is_auto_open: has_attribute(node, "AutoOpen") },
+            range,
+        );
+        // A file's own module has no enclosing one in the file, so there `private` means its package.
+        let is_private_header = node.kind() == ModuleHeader && node.has(PrivateKw);
+        Context { module, access: if is_private_header { Access::Internal } else { context.restrict(node) } }
+    }
+
+    fn add_module(&mut self, module: ModuleInfo, range: TextRange) {
+        self.scope.modules.push(module);
+        self.module_ranges.push(range);
+    }
+
+    fn add_import(&mut self, node: Node, context: Context, alias: Option<Name>) {
+        let Some(path) = node.nodes_of(Path).last() else { return };
+        self.position += 1;
+        self.scope.imports.push(Import {
+            within: context.module,
+            position: self.position,
+            path: segments(path),
+            alias,
+        });
+        self.import_ranges.push(path.range());
+    }
+
+    fn let_group(&mut self, group: Node, context: Context, is_broken: bool) {
+        let is_recursive = group.first().is_some_and(|first| first.has(RecKw));
+        let visible_from = self.position + u32::from(!is_recursive);
+        let mut members = Vec::new();
+        for binding in group.nodes_of(Binding) {
+            let context = Context { access: context.restrict(binding), ..context };
+            let Some(name) = binding_name(binding) else {
+                self.destructuring(binding, context, is_broken);
+                continue;
+            };
+            self.check_unique(Namespace::Value, name, binding.node(Name).unwrap_or(binding).range(), context);
+            let def = self.define(binding, name, if is_broken { Role::Broken } else { Role::Binding }, context);
+            self.declare(Namespace::Value, name, Target::whole(def), visible_from, context);
+            if has_attribute(binding, "Literal") {
+                self.declare(Namespace::Pattern, name, Target::whole(def), visible_from, context);
+            }
+            members.push(def);
+        }
+        if is_recursive {
+            let group: Arc<[DefId]> = members.into();
+            for def in group.iter() {
+                self.defs[def].source.recursive_group = group.clone();
+            }
+        }
+    }
+
+    fn destructuring(&mut self, binding: Node, context: Context, is_broken: bool) {
+        let mut names = Vec::new();
+        for pattern in binding.nodes().filter(|node| node.kind().is_pattern()) {
+            pattern_variables(pattern, &mut names);
+        }
+        let unless_broken = |role| if is_broken { Role::Broken } else { role };
+        let whole = self.define(binding, Name::new("let"), unless_broken(Role::Destructuring(names.clone())), context);
+        for (index, name) in (0..).zip(names) {
+            let def = self.define(binding, name, unless_broken(Role::Component(whole, index)), context);
+            self.declare(Namespace::Value, name, Target::whole(def), self.position + 1, context);
+        }
+    }
+
+    fn type_declaration(&mut self, node: Node, context: Context, is_broken: bool) {
+        let Some((path, name)) = node.node(Path).and_then(|path| Some((path, segments(path).pop()?))) else { return };
+        let context = Context { access: context.restrict(node), ..context };
+        let is_extension = node.has(WithKw) && !node.has(Equals);
+        if is_extension {
+            let message = "type extensions are not available yet";
+            return self.report(Code::NotImplemented, path.range(), message, "write functions in a module");
+        }
+        self.check_unique(Namespace::Type, name, path.range(), context);
+        let def = self.define(node, name, if is_broken { Role::Broken } else { Role::Type }, context);
+        let arity = node.node(TypeParameters).map_or(0, |parameters| parameters.nodes_of(VariableType).count());
+        self.declare(Namespace::Type, name, Target { def, index: Some(arity as u32) }, self.position, context);
+
+        let Some(representation) = node.node(RecordRepr).or_else(|| node.node(UnionRepr)) else {
+            return self.possible_lone_case(node, def, context);
+        };
+        let context = Context { access: context.restrict(representation), ..context };
+        let qualified = Context { module: context.module.child(name), ..context };
+        let is_enum = representation.nodes().any(|case| case.has(Equals));
+        let needs_qualifier = is_enum || has_attribute(node, "RequireQualifiedAccess");
+        let namespaces: &[Namespace] = match representation.kind() {
+            RecordRepr => &[Namespace::Label],
+            _ => &[Namespace::Value, Namespace::Pattern],
+        };
+        let parts = representation.nodes().filter_map(|part| part.token(Ident));
+        for (index, part) in (0..).zip(parts) {
+            let (name, target) = (Name::new(part.name()), Target { def, index: Some(index) });
+            for &namespace in namespaces {
+                self.declare(namespace, name, target, self.position, qualified);
+                if !needs_qualifier {
+                    self.declare(namespace, name, target, self.position, context);
+                }
+            }
+        }
+    }
+
+    /// `type Token = Token` is a union of one case, although it parses as an abbreviation.
+    fn possible_lone_case(&mut self, node: Node, def: DefId, context: Context) {
+        if node.node(Abbreviation).is_some_and(|abbreviation| abbreviation.text() == def.name.as_str()) {
+            for namespace in [Namespace::Value, Namespace::Pattern] {
+                self.declare(namespace, def.name, Target { def, index: Some(0) }, self.position, context);
+            }
+        }
+    }
+
+    /// Declares what a broken declaration may have swallowed, so that later uses of it cause no second error.
+    fn lost_names(&mut self, node: Node, context: Context) {
+        let mut follows_let = false;
+        for token in node.tokens() {
+            if follows_let && token.kind() == Ident {
+                let name = Name::new(token.name());
+                let def = self.define(node, name, Role::Broken, context);
+                self.scope.declare_if_absent(
+                    context.module,
+                    name,
+                    self.entry(Target::whole(def), self.position, context),
+                );
+            }
+            follows_let = matches!(token.kind(), LetKw | AndKw) || follows_let && token.kind().is_keyword();
+        }
+        if let Some(name) = binding_name(node) {
+            let def = self.define(node, name, Role::Broken, context);
+            self.scope.declare_if_absent(context.module, name, self.entry(Target::whole(def), self.position, context));
+        }
+        node.nodes().for_each(|child| self.lost_names(child, context));
+    }
+
+    fn check_unique(&mut self, namespace: Namespace, name: Name, range: TextRange, context: Context) {
+        let earlier = self.scope.entries(context.module, namespace, name).iter().find_map(|entry| {
+            let item = self.defs.get(&entry.target.def)?;
+            let is_same_kind = entry.target.def.is_type == (namespace == Namespace::Type);
+            (is_same_kind && item.source.role != Role::Broken).then_some(item.start)
+        });
+        if let Some(start) = earlier {
+            let message = format!("`{name}` is defined twice in this module");
+            let diagnostic = Diagnostic::new(Code::Duplicate, range, message, "rename one of them");
+            self.diagnostics
+                .push(diagnostic.labelled("defined again").related(TextRange::empty(start), "first defined here"));
+        }
+    }
+
+    fn define(&mut self, node: Node, name: Name, role: Role, context: Context) -> DefId {
+        let is_type = node.kind() == TypeDecl;
+        let repeat = self.scope.count_definition(context.module, name, is_type);
+        let def = DefId::new(DefPath { file: self.file, module: context.module, name, is_type, repeat });
+        let source = DefSource { green: node.green(), role, recursive_group: Arc::default(), access: context.access };
+        self.defs.insert(def, Item { start: node.range().start(), source });
+        self.scope.positions.insert(def, self.position);
+        def
+    }
+
+    fn entry(&self, target: Target, visible_from: u32, context: Context) -> Entry {
+        Entry { target, visible_from, access: context.access }
+    }
+
+    fn declare(&mut self, namespace: Namespace, name: Name, target: Target, visible_from: u32, context: Context) {
+        self.scope.declare(context.module, namespace, name, self.entry(target, visible_from, context));
+    }
+
+    fn report(&mut self, code: Code, range: TextRange, message: &str, hint: &str) {
+        self.diagnostics.push(Diagnostic::new(code, range, message, hint));
+    }
+}
+
+fn implicit_module_name(file: FileId) -> Name {
+    let path = file.path();
+    let stem = std::path::Path::new(&path).file_stem().unwrap_or_default().to_string_lossy();
+    let mut letters = stem.chars();
+    Name::new(&letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>())
+}
+
+fn contains_error(node: Node) -> bool {
+    node.kind() == SyntaxKind::Error || node.nodes().any(contains_error)
+}
+
+fn pattern_variables(pattern: Node, names: &mut Vec<Name>) {
+    if pattern.kind() == NamePat
+        && pattern.nodes().count() == 1
+        && let Some(&[name]) = pattern.first().map(segments).as_deref()
+        && !names.contains(&name)
+    {
+        names.push(name);
+    }
+    pattern.nodes().for_each(|part| pattern_variables(part, names));
+}
+
+pub(crate) fn segments(path: Node) -> Vec<Name> {
+    path.tokens().filter(|token| token.kind() == Ident).map(|token| Name::new(token.name())).collect()
+}
+
+/// The name of `let name ...`; none for `let pattern = ...`.
+pub(crate) fn binding_name(binding: Node) -> Option<Name> {
+    binding.node(Name).filter(|_| binding.kind() == Binding).and_then(name_text)
+}
+
+/// An identifier, or an operator without its parentheses.
+pub(crate) fn name_text(name: Node) -> Option<Name> {
+    let inner = name.tokens().filter(|token| !matches!(token.kind(), LParen | RParen));
+    let text: String = inner.map(|token| token.name()).collect();
+    (!text.is_empty()).then(|| Name::new(&text))
+}
+
+/// The attributes on `node`, each with its name.
+pub(crate) fn attributes<'a>(node: Node<'a>) -> impl Iterator<Item = (&'a str, Node<'a>)> {
+    node.nodes_of(Attributes).flat_map(|list| list.nodes_of(Attribute)).filter_map(|attribute| {
+        let name = attribute.node(Path)?.tokens().last()?.name();
+        Some((name.strip_suffix("Attribute").unwrap_or(name), attribute))
+    })
+}
+
+pub(crate) fn has_attribute(node: Node, wanted: &str) -> bool {
+    attributes(node).any(|(name, _)| name == wanted)
+}

@@ -1,0 +1,55 @@
+//! Coarse facts about a definition that most edits to its body leave alone.
+//!
+//! A caller in another file reads these first, and looks at the callee's code only if they give it a reason. That
+//! keeps a body edit from reaching its callers.
+
+use crate::gateway::{Reader, View};
+use crate::hir::{self, DefinitionKind};
+use crate::items::def_source;
+use crate::{Db, DefId, DefKey, infer};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traits {
+    /// The first member of its `let rec` group, if it is in one.
+    pub group: Option<DefId>,
+    pub is_inline: bool,
+    /// So short that its code may be no larger than a call.
+    pub is_tiny: bool,
+    /// It is mentioned once, and no other file can add a mention.
+    pub has_one_use: bool,
+    /// It or a function that it calls applies a function value, so a tail call to it may come back to the caller.
+    pub applies_value: bool,
+    /// It or a function that it calls creates an object.
+    pub allocates: bool,
+}
+
+const TINY_EXPRESSIONS: u32 = 10;
+
+#[salsa::tracked(returns(copy))]
+#[tracing::instrument(skip_all)]
+pub(crate) fn traits<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Traits {
+    let def = key.def(db);
+    let (Some(source), Some(inferred)) = (def_source(db, key), infer::inferred(db, def)) else {
+        return Traits::default();
+    };
+    let view = View::new(db, Reader::File(def.file));
+    let mut traits = Traits {
+        group: source.recursive_group.first().copied(),
+        is_inline: matches!(&hir::definition(db, key).kind, DefinitionKind::Value(binding, _) if binding.is_inline),
+        is_tiny: inferred.body.facts.expressions <= TINY_EXPRESSIONS,
+        ..Traits::default()
+    };
+    let group = if source.recursive_group.is_empty() { &[def] } else { &source.recursive_group[..] };
+    for member in group.iter().filter_map(|&member| infer::inferred(db, member)) {
+        traits.applies_value |= member.body.facts.applies_value;
+        traits.allocates |= member.body.facts.allocates;
+        for &callee in member.body.references.iter().filter(|callee| !group.contains(callee)) {
+            if view.signature(callee).is_some_and(|signature| !signature.is_stored()) {
+                let callee = view.traits(callee);
+                traits.applies_value |= callee.applies_value;
+                traits.allocates |= callee.allocates;
+            }
+        }
+    }
+    traits
+}

@@ -1,0 +1,211 @@
+//! Type definitions, and the meaning of type annotations.
+
+use std::sync::Arc;
+
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::gateway::{Reader, View};
+use crate::hir::{self, Definition, DefinitionKind, FieldDecl, PathId, Representation, TypeRef, TypeRefKind};
+use crate::names::{Resolution, Resolver, resolutions};
+use crate::types::{Case, Field, MAX_TYPE_SIZE, Primitive, Ty, TyKind, TypeDef, TypeDefKind};
+use crate::{Db, DefId, DefKey, Loc, Name, Site};
+
+type Checked = (Arc<TypeDef>, Vec<Diagnostic<Loc>>);
+
+#[salsa::tracked(cycle_result = cyclic_abbreviation)]
+#[tracing::instrument(skip_all)]
+pub(crate) fn type_def<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
+    let scope = Annotations::of(db, key);
+    let DefinitionKind::Type(declaration) = &scope.definition.kind else {
+        return (Arc::new(TypeDef::broken()), Vec::new());
+    };
+    let mut diagnostics = Vec::new();
+    let mut resolve = |annotation: &TypeRef| {
+        let parameter = |name: Option<Name>| declaration.parameters.iter().position(|&known| Some(known) == name);
+        scope.resolve(
+            annotation,
+            &mut |name| parameter(name).map(|index| Ty::new(TyKind::Parameter(index as u32))),
+            &mut diagnostics,
+        )
+    };
+    let mut fields = |fields: &[FieldDecl]| -> Vec<Field> {
+        fields
+            .iter()
+            .map(|field| Field { name: field.name, ty: resolve(&field.ty), is_mutable: field.is_mutable })
+            .collect()
+    };
+    let kind = match &declaration.representation {
+        Representation::Record(declared) => TypeDefKind::Record(fields(declared)),
+        Representation::Union(cases) => TypeDefKind::Union(
+            cases.iter().map(|(name, declared)| Case { name: *name, fields: fields(declared) }).collect(),
+        ),
+        Representation::Enum(underlying, cases) => TypeDefKind::Enum(*underlying, cases.clone()),
+        Representation::Abbreviation(annotation) => TypeDefKind::Abbreviation(resolve(annotation)),
+    };
+    (
+        Arc::new(TypeDef { parameters: declaration.parameters.len() as u32, kind, access: declaration.access }),
+        diagnostics,
+    )
+}
+
+fn cyclic_abbreviation<'db>(db: &'db dyn Db, _: salsa::Id, key: DefKey<'db>) -> Checked {
+    let def = key.def(db);
+    let message = format!("the abbreviation `{}` stands for itself", def.name);
+    let diagnostic = Diagnostic::new(Code::BadDefinition, Loc::head(def), message, "make it a record or a union");
+    (Arc::new(TypeDef::broken()), vec![diagnostic])
+}
+
+/// Whether a definition is an abbreviation, told without resolving it, so that records may mention each other.
+#[salsa::tracked(returns(copy))]
+fn needs_expansion<'db>(db: &'db dyn Db, key: DefKey<'db>) -> bool {
+    match &hir::definition(db, key).kind {
+        DefinitionKind::Type(declaration) => matches!(declaration.representation, Representation::Abbreviation(_)),
+        DefinitionKind::Value(..) | DefinitionKind::Broken => true,
+    }
+}
+
+/// Values are stored inline, so a type that contains itself, or a huge one, has no size.
+pub(crate) fn check_finite(db: &dyn Db, def: DefId) -> Option<Diagnostic<Loc>> {
+    let view = View::new(db, Reader::File(def.file));
+    let mut pending: Vec<Ty> = view.type_def(def).all_fields().map(|field| field.ty).collect();
+    let is_reference = view.type_def(def).is_reference();
+    for _ in 0..MAX_TYPE_SIZE * 10 {
+        match pending.pop()?.kind() {
+            TyKind::Tuple(parts) => pending.extend(parts),
+            TyKind::Named(inner, _) if *inner == def && !is_reference => {
+                let hint = "keep the items in an array and link them by index";
+                return Some(Diagnostic::new(
+                    Code::NotImplemented,
+                    Loc::head(def),
+                    "recursive types are not available yet",
+                    hint,
+                ));
+            }
+            TyKind::Named(inner, arguments) if !view.type_def(*inner).is_reference() => {
+                let fields = view.type_def(*inner).all_fields().map(|field| field.ty.substitute(arguments));
+                // Another type's own recursion is reported at that type.
+                pending.extend(fields.filter(|ty| ty.size() < MAX_TYPE_SIZE && !mentions(*ty, *inner, def)));
+            }
+            _ => {}
+        }
+    }
+    let message = format!("a value of `{}` has more than {} parts", def.name, MAX_TYPE_SIZE * 10);
+    Some(Diagnostic::new(Code::Limit, Loc::head(def), message, "keep large data in arrays"))
+}
+
+/// Whether `ty` mentions `inner` and not `outer`.
+fn mentions(ty: Ty, inner: DefId, outer: DefId) -> bool {
+    fn has(ty: Ty, wanted: DefId) -> bool {
+        matches!(ty.kind(), TyKind::Named(def, _) if *def == wanted) || ty.kind().parts().any(|part| has(part, wanted))
+    }
+    has(ty, inner) && !has(ty, outer)
+}
+
+/// Reads the annotations of one definition.
+#[derive(Clone, Copy)]
+pub(crate) struct Annotations<'db> {
+    pub view: View<'db>,
+    pub def: DefId,
+    pub definition: &'db Definition,
+    resolutions: &'db [Resolution],
+}
+
+impl<'db> Annotations<'db> {
+    pub fn of(db: &'db dyn Db, key: DefKey<'db>) -> Self {
+        let def = key.def(db);
+        let view = View::new(db, Reader::File(def.file));
+        Self { view, def, definition: hir::definition(db, key), resolutions: resolutions(db, key) }
+    }
+
+    pub fn resolution(self, path: PathId) -> &'db Resolution {
+        &self.resolutions[path.0 as usize]
+    }
+
+    pub fn segments(self, path: PathId) -> &'db [Name] {
+        &self.definition.paths[path.0 as usize].segments
+    }
+
+    pub fn unresolved(self, path: PathId, locals: &[Name], site: Site) -> Option<Diagnostic<Loc>> {
+        let resolver = Resolver::at(self.view.db, self.def)?;
+        Some(resolver.explain(&self.definition.paths[path.0 as usize], locals, Loc { def: self.def, site }))
+    }
+
+    /// `variable` gives the type of a named variable or of `_`, if it may appear here.
+    pub fn resolve(
+        self,
+        annotation: &TypeRef,
+        variable: &mut dyn FnMut(Option<Name>) -> Option<Ty>,
+        diagnostics: &mut Vec<Diagnostic<Loc>>,
+    ) -> Ty {
+        let place = Loc { def: self.def, site: annotation.site };
+        let mut inner = |part: &TypeRef| self.resolve(part, variable, diagnostics);
+        let found = match &annotation.kind {
+            TypeRefKind::Tuple(parts) => Ok(Ty::new(TyKind::Tuple(parts.iter().map(inner).collect()))),
+            TypeRefKind::Function(parameter, result) => Ok(Ty::function(&[inner(parameter)], inner(result))),
+            TypeRefKind::Array(element) => Ok(Ty::array(inner(element))),
+            TypeRefKind::Named(path, arguments) => self.named(*path, arguments.iter().map(inner).collect(), place),
+            TypeRefKind::Variable(name) => variable(Some(*name)).ok_or_else(|| {
+                let hint = format!("declare it after the type's name, as in `type {}<'{name}>`", self.def.name);
+                Some(Box::new(Diagnostic::new(
+                    Code::UnknownName,
+                    place,
+                    format!("there is no type parameter `'{name}`"),
+                    hint,
+                )))
+            }),
+            TypeRefKind::Wildcard => variable(None).ok_or_else(|| {
+                Some(Box::new(Diagnostic::new(
+                    Code::BadDefinition,
+                    place,
+                    "a type definition cannot leave a type out",
+                    "name the type",
+                )))
+            }),
+            TypeRefKind::Error => Err(None),
+        };
+        found.unwrap_or_else(|diagnostic| {
+            diagnostics.extend(diagnostic.map(|boxed| *boxed));
+            Ty::error()
+        })
+    }
+
+    fn named(self, path: PathId, arguments: Vec<Ty>, place: Loc) -> Result<Ty, Option<Box<Diagnostic<Loc>>>> {
+        let targets = &self.resolution(path).targets;
+        let name = self.segments(path).last().map_or("", |name| name.as_str());
+        let wrong_count = |wanted: usize| {
+            let message = format!("`{name}` takes {}, not {}", counted(wanted, "type argument"), arguments.len());
+            Err(Some(Box::new(Diagnostic::new(
+                Code::WrongCount,
+                place,
+                message,
+                "write `_` for one that can be inferred",
+            ))))
+        };
+        let Some(target) = targets.iter().find(|target| target.index == Some(arguments.len() as u32)) else {
+            let builtin = if name == "unit" { Some(Ty::unit()) } else { Primitive::named(name).map(Ty::of) };
+            return match (targets.first(), builtin, arguments.as_slice()) {
+                (Some(other), ..) => wrong_count(other.index.unwrap_or(0) as usize),
+                (None, Some(builtin), []) if self.segments(path).len() == 1 => Ok(builtin),
+                (None, Some(_), [_, ..]) => wrong_count(0),
+                _ => Err(self.unresolved(path, &[], place.site).map(Box::new)),
+            };
+        };
+        let db = self.view.db;
+        if target.def.file == self.def.file && !needs_expansion(db, DefKey::new(db, target.def)) {
+            return Ok(Ty::new(TyKind::Named(target.def, arguments)));
+        }
+        let ty = match self.view.type_def(target.def).kind {
+            TypeDefKind::Abbreviation(expansion) => expansion.substitute(&arguments),
+            TypeDefKind::Broken => Ty::error(),
+            _ => Ty::new(TyKind::Named(target.def, arguments)),
+        };
+        if ty.size() > MAX_TYPE_SIZE {
+            return Err(Some(Box::new(too_large(place))));
+        }
+        Ok(ty)
+    }
+}
+
+pub(crate) fn too_large(place: Loc) -> Diagnostic<Loc> {
+    let message = format!("this type has more than {MAX_TYPE_SIZE} parts");
+    Diagnostic::new(Code::Limit, place, message, "name its parts with record types, or use arrays")
+}

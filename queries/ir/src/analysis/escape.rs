@@ -1,0 +1,366 @@
+//! Where pointers go: which objects can live in the frame, and which static ones are ever written.
+//!
+//! This is an inclusion-based points-to analysis (Andersen) of one function, blind to order and to fields. Each
+//! allocation, parameter and static object is a place, and all that a parameter or static object leads to is one more.
+//! A callee enters through its [`Summary`].
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::SecondaryMap;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
+
+use super::{Graph, Loops};
+use crate::{Block, Callee, Constant, ExitKind, Function, Instance, Op, Scalar, ShapeClass, Symbol, Value};
+
+/// A place as a caller sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Port {
+    /// Memory that outlives every frame.
+    Outside,
+    Parameter(u32),
+    /// Everything that a parameter's object leads to.
+    Behind(u32),
+}
+
+/// What a function does with the pointers that it is given.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// A pointer to the first is kept in the second.
+    pub stored: BTreeSet<(Port, Port)>,
+    pub returned: BTreeSet<Port>,
+    pub written: BTreeSet<Port>,
+}
+
+/// Why an object cannot live in the frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Escape {
+    /// A module-level variable or an unknown function may keep it.
+    Kept,
+    /// The next round of its loop can reach it, and would create another in the same place.
+    NextRound,
+    /// A tail call that may come back here takes it.
+    TailCall,
+    /// It goes to the caller, in a result or an argument's object. After inlining it may stay in the caller's frame.
+    ToCaller,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub summary: Summary,
+    pub escapes: Vec<(Value, Escape)>,
+    /// The blocks whose tail call passes frame storage, and has to be an ordinary call.
+    pub ordinary_calls: Vec<Block>,
+    /// The static objects that may be written; with `true`, those that the object leads to.
+    pub written: Vec<(Symbol, bool)>,
+}
+
+pub trait Callees {
+    fn summary(&self, callee: Instance) -> Summary;
+    /// Whether the callee can lead back to the function that is analysed.
+    fn reenters(&self, callee: Instance) -> bool;
+}
+
+pub fn analyse(function: &Function, callees: &dyn Callees) -> Outcome {
+    if function.values.values().all(|inst| inst.ty != Scalar::Pointer) {
+        return Outcome::default();
+    }
+    let mut flow = Flow {
+        function,
+        callees,
+        places: IndexMap::from_iter([(Place::Port(Port::Outside), Set::from([OUTSIDE]))]),
+        targets: SecondaryMap::new(),
+        written: Set::new(),
+        returned: Set::new(),
+        has_changed: true,
+    };
+    flow.seed();
+    while std::mem::take(&mut flow.has_changed) {
+        function.blocks.keys().for_each(|block| flow.block(block));
+    }
+    flow.outcome()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Port(Port),
+    Allocation(Value),
+    /// With `true`, what the object leads to.
+    Static(Symbol, bool),
+}
+
+/// Indexes of places.
+type Set = BTreeSet<usize>;
+const OUTSIDE: usize = 0;
+
+struct Flow<'a> {
+    function: &'a Function,
+    callees: &'a dyn Callees,
+    /// Each place, with those that it holds pointers to.
+    places: IndexMap<Place, Set, FxBuildHasher>,
+    targets: SecondaryMap<Value, Set>,
+    written: Set,
+    returned: Set,
+    has_changed: bool,
+}
+
+impl Flow<'_> {
+    fn seed(&mut self) {
+        for (index, &param) in (0..).zip(self.function.params()) {
+            self.add_foreign(param, Place::Port(Port::Parameter(index)), Place::Port(Port::Behind(index)));
+        }
+        for (value, inst) in &self.function.values {
+            match inst.op {
+                Op::Constant(Constant::Address(symbol @ (Symbol::Static(..) | Symbol::Reserved(_)))) => {
+                    self.add_foreign(value, Place::Static(symbol, false), Place::Static(symbol, true));
+                }
+                op if op.is_allocation() => {
+                    self.targets[value] = Set::from([self.places.insert_full(Place::Allocation(value), Set::new()).0])
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add_foreign(&mut self, value: Value, place: Place, behind: Place) {
+        if self.function[value].ty == Scalar::Pointer {
+            let index = self.places.len();
+            self.places.extend([(place, Set::from([index + 1])), (behind, Set::from([index + 1]))]);
+            self.targets[value] = Set::from([index]);
+        }
+    }
+
+    fn block(&mut self, block: Block) {
+        let function = self.function;
+        let mut call_result = Set::new();
+        for &value in &function[block].insts {
+            let inst = &function[value];
+            match inst.op {
+                Op::Element(_) | Op::Freeze => self.flow(self.targets[inst.args[0]].clone(), value),
+                Op::Load(..) if inst.ty == Scalar::Pointer => {
+                    self.flow(self.contents(&self.targets[inst.args[0]]), value)
+                }
+                Op::Store(..) => {
+                    self.written.extend(&self.targets[inst.args[0]]);
+                    self.store(&self.targets[inst.args[1]].clone(), &self.targets[inst.args[0]].clone());
+                }
+                Op::AddressToInteger => self.written.extend(&self.targets[inst.args[0]]),
+                Op::New(shape) => {
+                    self.store(&self.all_targets(&inst.args), &self.targets[value].clone());
+                    if shape.class() == ShapeClass::Closure {
+                        self.closure(value);
+                    }
+                }
+                Op::Call(callee) => call_result = self.call(callee, &inst.args),
+                Op::Result(_) => self.flow(call_result.clone(), value),
+                _ => {}
+            }
+        }
+        let exit = &function[block].exit;
+        for edge in &exit.edges {
+            edge.args
+                .iter()
+                .zip(&function[edge.block].params)
+                .for_each(|(&argument, &param)| self.flow(self.targets[argument].clone(), param));
+        }
+        let returned = match exit.kind {
+            ExitKind::Return => self.all_targets(&exit.args),
+            ExitKind::TailCall(callee) => self.call(callee, &exit.args),
+            _ => return,
+        };
+        if function.results.contains(&Scalar::Pointer) {
+            self.returned.extend(returned);
+        }
+    }
+
+    /// What a closure's code does to its captures is counted where the closure is made, as only there is it known.
+    fn closure(&mut self, closure: Value) {
+        for &field in &self.function[closure].args {
+            if let Some(Symbol::Function(code)) = self.function.as_symbol(field) {
+                self.apply(&self.callees.summary(code), &[closure]);
+            }
+        }
+    }
+
+    /// Gives the places that the results may point to.
+    fn call(&mut self, callee: Callee, arguments: &[Value]) -> Set {
+        let given = self.all_targets(arguments);
+        let mut result = match callee {
+            _ if given.is_empty() => Set::new(),
+            Callee::Hook(_) => Set::new(),
+            Callee::Direct(instance) => self.apply(&self.callees.summary(instance), arguments),
+            Callee::Indirect => {
+                self.store(&self.all_targets(&arguments[2..]), &Set::from([OUTSIDE]));
+                let captured = self.behind(&self.targets[arguments[1]]);
+                self.written.extend(&captured);
+                captured
+            }
+        };
+        result.insert(OUTSIDE);
+        result
+    }
+
+    /// Parameters past the end of `arguments` come from outside.
+    fn apply(&mut self, summary: &Summary, arguments: &[Value]) -> Set {
+        let places = |flow: &Self, port| match port {
+            Port::Parameter(index) if let Some(&argument) = arguments.get(index as usize) => {
+                flow.targets[argument].clone()
+            }
+            Port::Behind(index) if let Some(&argument) = arguments.get(index as usize) => {
+                flow.behind(&flow.targets[argument])
+            }
+            _ => Set::from([OUTSIDE]),
+        };
+        for &(pointee, holder) in &summary.stored {
+            self.store(&places(self, pointee), &places(self, holder));
+        }
+        for &port in &summary.written {
+            self.written.extend(places(self, port));
+        }
+        summary.returned.iter().flat_map(|&port| places(self, port)).collect()
+    }
+
+    fn flow(&mut self, places: Set, value: Value) {
+        if self.function[value].ty == Scalar::Pointer {
+            places.into_iter().for_each(|place| self.has_changed |= self.targets[value].insert(place));
+        }
+    }
+
+    fn store(&mut self, pointees: &Set, holders: &Set) {
+        for &holder in holders {
+            pointees.iter().for_each(|&pointee| self.has_changed |= self.places[holder].insert(pointee));
+        }
+    }
+
+    fn all_targets(&self, values: &[Value]) -> Set {
+        values.iter().flat_map(|&value| &self.targets[value]).copied().collect()
+    }
+
+    fn contents(&self, holders: &Set) -> Set {
+        holders.iter().flat_map(|&holder| &self.places[holder]).copied().collect()
+    }
+
+    /// All that can be reached from `holders` in one step or more.
+    fn behind(&self, holders: &Set) -> Set {
+        self.reachable(self.contents(holders))
+    }
+
+    fn reachable(&self, mut found: Set) -> Set {
+        let mut pending: Vec<usize> = found.iter().copied().collect();
+        while let Some(place) = pending.pop() {
+            pending.extend(self.places[place].iter().filter(|&&inner| found.insert(inner)));
+        }
+        found
+    }
+
+    fn place(&self, index: usize) -> Place {
+        self.places.keys()[index]
+    }
+
+    fn indexes(&self, wanted: impl Fn(Place) -> bool) -> Set {
+        (0..self.places.len()).filter(|&index| wanted(self.place(index))).collect()
+    }
+
+    fn outcome(&self) -> Outcome {
+        let lasting = self.indexes(|place| matches!(place, Place::Port(Port::Outside) | Place::Static(..)));
+        let parameters = self.indexes(|place| matches!(place, Place::Port(port) if port != Port::Outside));
+        // A foreign object's pointers to what is behind it were there before.
+        let added = |holders: &Set| -> Set {
+            let own = |holder: usize| {
+                holder
+                    + usize::from(matches!(
+                        self.place(holder),
+                        Place::Port(Port::Parameter(_)) | Place::Static(_, false)
+                    ))
+            };
+            holders
+                .iter()
+                .flat_map(|&holder| self.places[holder].iter().copied().filter(move |&inner| inner != own(holder)))
+                .collect()
+        };
+        let kept = self.reachable(added(&lasting));
+        let to_caller = self.reachable(added(&parameters).union(&self.returned).copied().collect());
+
+        let mut outcome = Outcome::default();
+        let mut reasons = IndexMap::<usize, Escape, FxBuildHasher>::default();
+        let mut blame =
+            |places: &Set, reason| places.iter().for_each(|&place| _ = reasons.entry(place).or_insert(reason));
+        if self.places.keys().any(|place| matches!(place, Place::Allocation(_))) {
+            blame(&self.carried_round_loops(), Escape::NextRound);
+            blame(&kept, Escape::Kept);
+            blame(&self.tail_calls(&mut outcome.ordinary_calls), Escape::TailCall);
+            blame(&to_caller, Escape::ToCaller);
+        }
+        let allocation = |(&index, &reason)| {
+            if let Place::Allocation(value) = self.place(index) { Some((value, reason)) } else { None }
+        };
+        outcome.escapes = reasons.iter().filter_map(allocation).collect();
+
+        let touched = self.written.iter().chain(&kept).chain(&to_caller);
+        let statics = touched.filter_map(|&index| {
+            if let Place::Static(symbol, behind) = self.place(index) { Some((symbol, behind)) } else { None }
+        });
+        outcome.written = statics.collect::<IndexSet<_, FxBuildHasher>>().into_iter().collect();
+
+        let ports = |places: &Set| -> BTreeSet<Port> {
+            let port = |&index: &usize| if let Place::Port(port) = self.place(index) { port } else { Port::Outside };
+            places.iter().map(port).collect()
+        };
+        let summary = &mut outcome.summary;
+        summary.written = ports(&self.written);
+        summary.returned = ports(&self.through_allocations(self.returned.clone()));
+        summary.stored.extend(ports(&kept).into_iter().map(|port| (port, Port::Outside)));
+        for holder in parameters.iter().map(|&holder| Set::from([holder])) {
+            let pointees = ports(&self.through_allocations(added(&holder)));
+            summary.stored.extend(
+                pointees
+                    .into_iter()
+                    .flat_map(|pointee| ports(&holder).into_iter().map(move |holder| (pointee, holder))),
+            );
+        }
+        outcome
+    }
+
+    /// `places`, and what the allocations among them lead to.
+    fn through_allocations(&self, mut places: Set) -> Set {
+        let allocations =
+            places.iter().copied().filter(|&index| matches!(self.place(index), Place::Allocation(_))).collect();
+        places.extend(self.behind(&allocations));
+        places
+    }
+
+    /// The allocations that the next round of a loop around them can reach.
+    fn carried_round_loops(&self) -> Set {
+        let function = self.function;
+        let homes = function.homes();
+        let mut carried = Set::new();
+        for around in &Loops::new(function, &Graph::new(function)).all {
+            let inside = self.indexes(|place| matches!(place, Place::Allocation(value) if homes[value].is_some_and(|home| around.contains(home))));
+            if inside.is_empty() {
+                continue;
+            }
+            // Only what exists while the loop runs can carry a pointer round it.
+            let is_older = |place| !matches!(place, Place::Allocation(value) if homes[value] >= Some(around.header));
+            let mut roots = self.contents(&self.indexes(is_older));
+            roots.extend(self.all_targets(&function[around.header].params));
+            carried.extend(self.reachable(roots).intersection(&inside));
+        }
+        carried
+    }
+
+    /// The allocations that tail calls need to outlive the frame. The other calls that pass some are listed in `ordinary`.
+    fn tail_calls(&self, ordinary: &mut Vec<Block>) -> Set {
+        let mut escaping = Set::new();
+        for (block, data) in &self.function.blocks {
+            let ExitKind::TailCall(callee) = data.exit.kind else { continue };
+            let mut passed = self.reachable(self.all_targets(&data.exit.args));
+            passed.retain(|&index| matches!(self.place(index), Place::Allocation(_)));
+            match callee {
+                _ if passed.is_empty() => {}
+                Callee::Direct(instance) if self.callees.reenters(instance) => escaping.extend(passed),
+                _ => ordinary.push(block),
+            }
+        }
+        escaping
+    }
+}

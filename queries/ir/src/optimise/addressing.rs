@@ -1,0 +1,93 @@
+//! Rewrites `&a[i + 3]` as `&(&a[i])[3]`, so that neighbouring elements share one address and differ by an offset.
+//!
+//! The inner address may lie outside the array, which is sound where addresses wrap as words do. It runs last, because
+//! it hides indexes from the other passes.
+
+use rustc_hash::FxHashMap;
+
+use crate::{BinaryOp, Function, Op, Scalar, Value};
+
+/// How deep into an index to look for constants.
+const DEPTH: u32 = 3;
+
+pub(super) fn split_offsets(function: &mut Function) -> bool {
+    let is_element = |function: &Function, inst: Value| matches!(function[inst].op, Op::Element(_));
+    let mut sharers: FxHashMap<(Value, Term), u32> = FxHashMap::default();
+    for inst in function.insts().filter(|&inst| is_element(function, inst)) {
+        *sharers.entry((function[inst].args[0], separate(function, function[inst].args[1], DEPTH).0)).or_default() += 1;
+    }
+    let mut changed = false;
+    for block in function.blocks.keys().filter(|_| sharers.values().any(|&count| count > 1)) {
+        for inst in std::mem::take(&mut function[block].insts) {
+            if is_element(function, inst) {
+                let (base, (term, offset)) =
+                    (function[inst].args[0], separate(function, function[inst].args[1], DEPTH));
+                if offset != 0 && sharers[&(base, term)] > 1 {
+                    let (op, loc) = (function[inst].op, function[inst].loc);
+                    let mut index = term.first;
+                    if let Some(second) = term.second {
+                        index = function.append(block, Op::Binary(BinaryOp::Add), Scalar::I32, &[index, second], loc);
+                    }
+                    let factor = function.word(term.factor);
+                    index = function.append(block, Op::Binary(BinaryOp::Multiply), Scalar::I32, &[index, factor], loc);
+                    function[inst].args[0] = function.append(block, op, Scalar::Pointer, &[base, index], loc);
+                    function[inst].args[1] = function.word(offset);
+                    changed = true;
+                }
+            }
+            function[block].insts.push(inst);
+        }
+    }
+    changed
+}
+
+/// Makes every index count bytes, so that the multiplications can be shared and hoisted like any others.
+pub(super) fn scale_indexes(function: &mut Function, stride: super::Stride) -> bool {
+    let bytes = crate::Shape::bytes();
+    let mut changed = false;
+    for block in function.blocks.keys() {
+        for inst in std::mem::take(&mut function[block].insts) {
+            if let Op::Element(shape) = function[inst].op
+                && shape != bytes
+            {
+                let operands = [function[inst].args[1], function.word(stride(shape).into())];
+                function[inst].args[1] =
+                    function.append(block, Op::Binary(BinaryOp::Multiply), Scalar::I32, &operands, function[inst].loc);
+                function[inst].op = Op::Element(bytes);
+                changed = true;
+            }
+            function[block].insts.push(inst);
+        }
+    }
+    changed
+}
+
+/// `(first + second) * factor`
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Term {
+    first: Value,
+    second: Option<Value>,
+    factor: i64,
+}
+
+/// An index as a variable term plus a constant.
+fn separate(function: &Function, index: Value, depth: u32) -> (Term, i64) {
+    let whole = (Term { first: index, second: None, factor: 1 }, 0);
+    let (Op::Binary(op), &[left, right], 1..) = (function[index].op, &function[index].args[..], depth) else {
+        return whole;
+    };
+    let (term, offset) = separate(function, left, depth - 1);
+    let scaled = |factor: i64| (Term { factor: term.factor.wrapping_mul(factor), ..term }, offset.wrapping_mul(factor));
+    match (op, function.as_integer(right)) {
+        (BinaryOp::Add, Some(number)) => (term, offset.wrapping_add(number)),
+        (BinaryOp::Multiply, Some(factor)) => scaled(factor),
+        (BinaryOp::ShiftLeft, Some(amount)) => scaled(1 << (amount & 31)),
+        (BinaryOp::Add, None) => {
+            let plain =
+                |operand: Value| function.as_binary_with_integer(operand, BinaryOp::Add).unwrap_or((operand, 0));
+            let ((first, left_offset), (second, right_offset)) = (plain(left), plain(right));
+            (Term { first, second: Some(second), factor: 1 }, left_offset + right_offset)
+        }
+        _ => whole,
+    }
+}

@@ -1,0 +1,100 @@
+//! The optimiser. Each pass is one file; the three pipelines here put them in order.
+//!
+//! Every pass takes and leaves a function in SSA form. Those that need dominators need sorted blocks, which
+//! [`tidy`] leaves.
+
+mod addressing;
+mod duplicate;
+mod fold;
+mod hoist;
+mod inline;
+mod memory;
+mod narrow;
+mod promote;
+mod replace;
+mod ssa;
+mod thread;
+mod tidy;
+mod unroll;
+
+pub use inline::{CallSite, cost, inline_calls};
+pub use ssa::construct_ssa;
+pub use tidy::{compact, tidy};
+
+use crate::evaluate::Statics;
+use crate::verify::debug_check;
+use crate::{Function, Op};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Goal {
+    #[default]
+    Size,
+    Speed,
+}
+
+/// Folds, shares and removes what it can, the same for every goal.
+pub fn simplify(function: &mut Function, statics: Statics) {
+    const MAX_ROUNDS: u32 = 8;
+    tidy(function);
+    for _ in 0..MAX_ROUNDS {
+        let mut changed_shape = run(function, "folding", |function| fold::fold(function, statics));
+        tidy(function);
+        changed_shape |= run(function, "scalar replacement", promote::replace_records);
+        changed_shape |= run(function, "threading", |function| thread::thread_jumps(function, Goal::Size));
+        if !changed_shape {
+            break;
+        }
+    }
+}
+
+/// Works on a function after inlining. The result is still fit to be inlined itself.
+pub fn improve(function: &mut Function, statics: Statics) {
+    let forwarded = run(function, "load forwarding", memory::forward);
+    if run(function, "range analysis", narrow::apply_ranges) || forwarded {
+        simplify(function, statics);
+    }
+}
+
+/// The size in bytes that a back end gives to one element of an array.
+pub type Stride = fn(crate::Shape) -> u32;
+
+/// The last steps before a back end, which would only hinder inlining. Afterwards, every index counts bytes.
+pub fn finish(function: &mut Function, goal: Goal, stride: Stride, statics: Statics) {
+    const MAX_UNROLLED_DEPTH: u32 = 2;
+    if goal == Goal::Speed {
+        for _ in 0..MAX_UNROLLED_DEPTH {
+            if !run(function, "unrolling", unroll::unroll_loops) {
+                break;
+            }
+            simplify(function, statics);
+            improve(function, statics);
+        }
+    }
+    for block in function.blocks.values_mut() {
+        block.insts.retain(|&inst| !matches!(function.values[inst].op, Op::Assume(_)));
+    }
+    tidy(function);
+    let mut changed = run(function, "addressing", addressing::split_offsets);
+    if goal == Goal::Speed {
+        changed |= run(function, "threading", |function| thread::thread_jumps(function, goal));
+        changed |= run(function, "promotion", promote::keep_statics_in_loops);
+        changed |= run(function, "rotation", unroll::rotate_loops);
+    }
+    changed |= run(function, "counting down", unroll::count_down);
+    changed |= run(function, "scaling", |function| addressing::scale_indexes(function, stride));
+    if changed {
+        simplify(function, statics);
+    }
+    run(function, "hoisting", |function| hoist::hoist_invariants(function, goal));
+}
+
+/// Runs a pass that tells whether it changed anything, and tidies up after it.
+fn run(function: &mut Function, name: &str, pass: impl FnOnce(&mut Function) -> bool) -> bool {
+    let changed = pass(function);
+    if changed {
+        construct_ssa(function);
+        tidy(function);
+    }
+    debug_check(function, name);
+    changed
+}

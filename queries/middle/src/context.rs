@@ -1,0 +1,106 @@
+//! Asks the middle end's queries on behalf of one definition.
+
+use clef_front::gateway::{Reader, View};
+use clef_front::{Db, DefId, DefKey};
+use clef_ir::analysis::escape::Summary;
+use clef_ir::{Function, Hook, Instance, Object, Part};
+
+use crate::constants::{self, Initial};
+use crate::optimise::{self, Finished, Optimised};
+use crate::placement::{self, Placement};
+use crate::{InstanceKey, Settings, lower, specialise, startup};
+
+/// Every question about another definition's code goes through here, so that the gateway learns who depends on whom.
+#[derive(Clone, Copy)]
+pub struct Context<'db> {
+    pub view: View<'db>,
+}
+
+impl<'db> Context<'db> {
+    pub fn new(db: &'db dyn Db, reader: DefId) -> Self {
+        Self { view: View::new(db, Reader::Code(reader)) }
+    }
+
+    /// The IR that a back end translates.
+    pub fn finished(self, instance: Instance, stride: clef_ir::optimise::Stride) -> Finished {
+        optimise::finish(self, self.optimised(instance), stride)
+    }
+
+    /// The contents of `Symbol::Static(def, index)` when the program starts.
+    pub fn object(self, def: DefId, index: u32) -> Option<&'db Object> {
+        self.initial(def).objects.get(index as usize)
+    }
+
+    pub fn hook(self, hook: Hook) -> Option<Instance> {
+        let hooks = Settings::get(self.db()).hooks(self.db())?;
+        Some(match hook {
+            Hook::Write => hooks.write,
+            Hook::WriteError => hooks.write_error,
+            Hook::Exit => startup("finish"),
+        })
+    }
+
+    /// Whether a function may hold on to a pointer that it is given.
+    pub fn keeps_arguments(self, instance: Instance) -> bool {
+        self.summary(instance).stored.iter().any(|(pointee, _)| *pointee != clef_ir::analysis::escape::Port::Outside)
+    }
+
+    pub(crate) fn db(self) -> &'db dyn Db {
+        self.view.db
+    }
+
+    pub(crate) fn initial(self, def: DefId) -> &'db Initial {
+        self.view.depend_on_code(def);
+        constants::initial(self.db(), DefKey::new(self.db(), def))
+    }
+
+    pub(crate) fn lowered(self, instance: Instance) -> &'db Function {
+        lower::lowered(self.db(), self.key(instance))
+    }
+
+    pub(crate) fn specialised(self, instance: Instance) -> &'db Function {
+        specialise::specialised(self.db(), self.key(instance))
+    }
+
+    pub(crate) fn summary(self, instance: Instance) -> &'db Summary {
+        placement::summary(self.db(), self.key(instance))
+    }
+
+    pub(crate) fn placement(self, instance: Instance) -> &'db Placement {
+        placement::placement(self.db(), self.key(instance))
+    }
+
+    pub(crate) fn optimised(self, instance: Instance) -> &'db Optimised {
+        optimise::optimised(self.db(), self.key(instance))
+    }
+
+    /// The instances of its recursive group that `instance` leads to.
+    pub(crate) fn reach(self, instance: Instance) -> &'db [Instance] {
+        specialise::reach(self.db(), self.key(instance))
+    }
+
+    /// Whether `callee` can lead back to `caller`. Asking for such a callee's code would be a cycle of queries.
+    pub(crate) fn leads_back(self, callee: Instance, caller: Instance) -> bool {
+        self.share_group(callee.def, caller.def) && self.reach(callee).contains(&caller)
+    }
+
+    /// Only definitions of one group can be recursive with each other.
+    pub(crate) fn share_group(self, first: DefId, second: DefId) -> bool {
+        // Lowering adds calls between these that their source does not show.
+        let is_structural =
+            first.file.is_library() && first.module.name().is_some_and(|name| name.as_str() == lower::STRUCTURAL);
+        let group = |def| self.view.traits(def).group;
+        first == second
+            || first.file == second.file && (is_structural || group(first).is_some() && group(first) == group(second))
+    }
+
+    pub(crate) fn lambda(self, instance: Instance) -> Option<&'db clef_front::typed::Lambda> {
+        let Part::Lambda(id) = instance.part else { return None };
+        self.view.body(instance.def)?.lambdas.get(id.0 as usize)
+    }
+
+    fn key(self, instance: Instance) -> InstanceKey<'db> {
+        self.view.depend_on_code(instance.def);
+        InstanceKey::new(self.db(), instance)
+    }
+}

@@ -1,0 +1,218 @@
+//! The operations that the library declares and the compiler supplies.
+
+use clef_front::intrinsic::Intrinsic;
+use clef_front::typed::Expr;
+use clef_front::types::{Primitive, Ty};
+use clef_ir::{
+    Args, BinaryOp, Boundary, Callee, Condition, ExitKind, Hook, Instance, MachineOp, Op, Scalar, Shape, Symbol, Value,
+};
+use smallvec::smallvec;
+
+use super::Lowerer;
+use super::structural::Relation;
+use crate::Settings;
+use crate::representation::scalar_of;
+
+impl Lowerer<'_> {
+    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, operands: &[Expr], whole: &Expr) -> Args {
+        use Intrinsic::*;
+        let result = self.resolve(whole.ty);
+        match intrinsic {
+            Add if result.primitive() == Some(Primitive::String) => return self.build_text(whole),
+            ToText => return self.build_text(whole),
+            Write | WriteLine | WriteError | WriteErrorLine => {
+                let hook = if matches!(intrinsic, Write | WriteLine) { Hook::Write } else { Hook::WriteError };
+                self.print(hook, &operands[0], matches!(intrinsic, WriteLine | WriteErrorLine));
+                return Args::new();
+            }
+            // A trap has a line and no message, so its text is never built.
+            Trap => {
+                self.pieces(&operands[0]);
+                return self.never(ExitKind::Trap, whole);
+            }
+            PipeRight => return self.apply(&operands[1], &operands[..1], whole),
+            PipeLeft => return self.apply(&operands[0], &operands[1..], whole),
+            _ => {}
+        }
+        let subject = self.resolve(operands[0].ty);
+        let values = self.values(operands);
+        let (left, right) = values.split_at(values.len() / 2);
+        let value = match intrinsic {
+            Add | Subtract | Multiply | Divide | Remainder | And | Or | Xor | ShiftLeft | ShiftRight | Negate
+            | Complement => self.arithmetic(intrinsic, self.types.primitive(result).unwrap_or(Primitive::I32), &values),
+            Not => {
+                let zero = self.function.word(0);
+                self.emit(Op::Compare(Condition::Equal), Scalar::Bool, &[values[0], zero])
+            }
+            Equal => self.test(Condition::Equal, subject, left, right),
+            NotEqual => self.test(Condition::NotEqual, subject, left, right),
+            Less => self.test(Condition::Less, subject, left, right),
+            LessOrEqual => self.test(Condition::LessOrEqual, subject, left, right),
+            Greater => self.test(Condition::Greater, subject, left, right),
+            GreaterOrEqual => self.test(Condition::GreaterOrEqual, subject, left, right),
+            Compare => self.relate(Relation::Order, subject, left, right),
+            EqualParts => self.relate_parts(Relation::Equality, subject, left, right),
+            CompareParts => self.relate_parts(Relation::Order, subject, left, right),
+            Convert => self.convert(values[0], subject, result),
+            Zero | One => {
+                return self
+                    .scalars_of(whole)
+                    .into_iter()
+                    .map(|ty| self.function.integer(i64::from(intrinsic == One), ty))
+                    .collect();
+            }
+            Allocate | View | Freeze | UncheckedGet | UncheckedSet => {
+                return self.storage(intrinsic, subject, result, &values);
+            }
+            Exit => {
+                self.function.append_call(self.block, Callee::Hook(Hook::Exit), &values, &[], self.loc);
+                return self.never(ExitKind::Unreachable, whole);
+            }
+            _ => return self.system(intrinsic, operands, &values, whole),
+        };
+        smallvec![value]
+    }
+
+    fn arithmetic(&mut self, intrinsic: Intrinsic, primitive: Primitive, values: &[Value]) -> Value {
+        let by_sign = |signed, unsigned| if primitive.is_signed() { signed } else { unsigned };
+        let (mut left, mut right) = (values[0], values[values.len() - 1]);
+        let op = match intrinsic {
+            Intrinsic::Add => BinaryOp::Add,
+            Intrinsic::Subtract | Intrinsic::Negate => BinaryOp::Subtract,
+            Intrinsic::Multiply => BinaryOp::Multiply,
+            Intrinsic::Divide => by_sign(BinaryOp::Divide, BinaryOp::DivideUnsigned),
+            Intrinsic::Remainder => by_sign(BinaryOp::Remainder, BinaryOp::RemainderUnsigned),
+            Intrinsic::And => BinaryOp::And,
+            Intrinsic::Or => BinaryOp::Or,
+            Intrinsic::ShiftLeft => BinaryOp::ShiftLeft,
+            Intrinsic::ShiftRight => by_sign(BinaryOp::ShiftRight, BinaryOp::ShiftRightUnsigned),
+            _ => BinaryOp::Xor,
+        };
+        match intrinsic {
+            Intrinsic::Negate => left = self.number_like(right, 0),
+            Intrinsic::Complement => right = self.number_like(left, primitive.wrap(-1)),
+            _ if op.is_shift() => right = self.binary_with(BinaryOp::And, right, i64::from(primitive.bits()) - 1),
+            _ if op.is_division() => self.check_division(primitive, left, right),
+            _ => {}
+        }
+        let wide = self.binary(op, left, right);
+        if primitive.bits() < 32 { self.emit(Op::Convert, scalar_of(primitive), &[wide]) } else { wide }
+    }
+
+    /// F# throws for a zero divisor, and for the least number divided by -1 in 32 or 64 bits.
+    fn check_division(&mut self, primitive: Primitive, dividend: Value, divisor: Value) {
+        let zero = self.number_like(divisor, 0);
+        self.effect(Op::Check(Condition::NotEqual), &[divisor, zero]);
+        if primitive.is_signed()
+            && primitive.bits() >= 32
+            && self.function.as_integer(divisor).is_none_or(|number| number == -1)
+        {
+            self.joined(&[], |lowerer, safe| {
+                let (minus_one, least) =
+                    (lowerer.number_like(divisor, -1), lowerer.number_like(divisor, 1 << (primitive.bits() - 1)));
+                lowerer.continue_if(Condition::Equal, divisor, minus_one, safe);
+                lowerer.effect(Op::Check(Condition::NotEqual), &[dividend, least]);
+                lowerer.jump(safe, &[]);
+            });
+        }
+    }
+
+    /// The source's sign decides how a number widens.
+    pub(super) fn convert(&mut self, value: Value, from: Ty, to: Ty) -> Value {
+        let (Some(from), Some(to)) = (self.types.primitive(from), self.types.primitive(to)) else { return value };
+        let is_zero_extension = from.bits() < 64 && to.bits() == 64 && !from.is_signed();
+        self.emit(if is_zero_extension { Op::ZeroExtend } else { Op::Convert }, scalar_of(to), &[value])
+    }
+
+    fn storage(&mut self, intrinsic: Intrinsic, subject: Ty, result: Ty, values: &[Value]) -> Args {
+        match intrinsic {
+            Intrinsic::Allocate => {
+                let zero = self.function.word(0);
+                self.effect(Op::Check(Condition::GreaterOrEqual), &[values[0], zero]);
+                smallvec![self.emit(Op::NewArray(self.types.element(result).1), Scalar::Pointer, values), values[0]]
+            }
+            Intrinsic::View => {
+                smallvec![self.emit(Op::Element(Shape::bytes()), Scalar::Pointer, &[values[0], values[2]]), values[3]]
+            }
+            Intrinsic::Freeze => smallvec![self.emit(Op::Freeze, Scalar::Pointer, values), values[1]],
+            _ => {
+                let (shape, address) = self.element(subject, values[0], values[2]);
+                if intrinsic == Intrinsic::UncheckedGet {
+                    return self.load_all(shape, address);
+                }
+                self.store(shape, 0, address, &values[3..]);
+                Args::new()
+            }
+        }
+    }
+
+    /// What reaches the hardware, the linker or the board.
+    fn system(&mut self, intrinsic: Intrinsic, operands: &[Expr], values: &[Value], whole: &Expr) -> Args {
+        use Intrinsic::*;
+        let results = self.scalars_of(whole);
+        let boundary = |lowerer: &mut Self, boundary| {
+            let address = lowerer.function.address(Symbol::Boundary(boundary));
+            lowerer.emit(Op::AddressToInteger, Scalar::I32, &[address])
+        };
+        let value = match intrinsic {
+            VolatileRead => self.emit(Op::VolatileLoad, results[0], values),
+            VolatileWrite => self.emit(Op::VolatileStore(self.scalars_of(&operands[1])[0]), Scalar::I32, values),
+            AddressOf => self.emit(Op::AddressToInteger, Scalar::I32, &values[..1]),
+            Semihost => self.emit(Op::Machine(MachineOp::Semihost), Scalar::I32, values),
+            WaitForInterrupt => self.emit(Op::Machine(MachineOp::WaitForInterrupt), Scalar::I32, &[]),
+            Nop => self.emit(Op::Machine(MachineOp::Nop), Scalar::I32, &[]),
+            Enter => {
+                self.effect(Op::Machine(MachineOp::Enter), values);
+                return self.never(ExitKind::Unreachable, whole);
+            }
+            DataLoad => boundary(self, Boundary::DataLoad),
+            DataStart => boundary(self, Boundary::DataStart),
+            DataEnd => boundary(self, Boundary::DataEnd),
+            ZeroedEnd => boundary(self, Boundary::ZeroedEnd),
+            BoardStart | BoardExit => return self.board(intrinsic, values),
+            RunInitialisers => return self.run_initialisers(),
+            RunMain => return self.run_main(),
+            Ignore => return Args::new(),
+            // Inference has expanded every use of a format.
+            _ => return self.never(ExitKind::Trap, whole),
+        };
+        results.iter().map(|_| value).collect()
+    }
+
+    /// Only start-up code calls the board directly. Other code may be evaluated, which must not depend on the board.
+    fn board(&mut self, intrinsic: Intrinsic, values: &[Value]) -> Args {
+        let hooks = Settings::get(self.context.db()).hooks(self.context.db());
+        let callee = hooks
+            .map(|hooks| Callee::Direct(if intrinsic == Intrinsic::BoardStart { hooks.start } else { hooks.exit }));
+        callee.map(|callee| self.function.append_call(self.block, callee, values, &[], self.loc)).unwrap_or_default()
+    }
+
+    fn run_initialisers(&mut self) -> Args {
+        for &def in &self.context.view.program().values {
+            let initial = self.context.initial(def);
+            if initial.stop.is_some() {
+                let shape = initial.objects[0].shape;
+                let callee = Callee::Direct(Instance::root(def, Vec::new()));
+                let values =
+                    self.function.append_call(self.block, callee, &[], &shape.fields().collect::<Vec<_>>(), self.loc);
+                let address = self.function.address(Symbol::Static(def, 0));
+                self.store(shape, 0, address, &values);
+            }
+        }
+        Args::new()
+    }
+
+    /// Firmware has no arguments. A program without an entry point is its initialisers alone.
+    fn run_main(&mut self) -> Args {
+        let zero = self.function.word(0);
+        let Some(&main) = self.context.view.program().entry_points.last() else { return smallvec![zero] };
+        let arguments = [self.function.floating(Op::Undefined, Scalar::Pointer), zero];
+        self.function.append_call(
+            self.block,
+            Callee::Direct(Instance::root(main, Vec::new())),
+            &arguments,
+            &[Scalar::I32],
+            self.loc,
+        )
+    }
+}

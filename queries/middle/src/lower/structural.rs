@@ -1,0 +1,134 @@
+//! Structural equality and comparison.
+//!
+//! Scalars compare in place. Every other type calls a function of the library, which has one instance for each type and
+//! compares one level of it.
+
+use clef_front::types::{Primitive, Ty, TyKind};
+use clef_ir::{BinaryOp, Block, Condition, Op, Scalar, Value};
+
+use super::Lowerer;
+
+pub(crate) const STRUCTURAL: &str = "ClefStructural";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Relation {
+    /// Gives a `bool`.
+    Equality,
+    /// Gives a negative number, zero or a positive number.
+    Order,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn equal(&mut self, ty: Ty, left: &[Value], right: &[Value]) -> Value {
+        self.test(Condition::Equal, ty, left, right)
+    }
+
+    /// A `bool`, for a signed or an equality condition.
+    pub(super) fn test(&mut self, condition: Condition, ty: Ty, left: &[Value], right: &[Value]) -> Value {
+        let is_equality = matches!(condition, Condition::Equal | Condition::NotEqual);
+        if let Some(is_signed) = self.scalar_sign(ty) {
+            return self.emit(Op::Compare(condition.with_sign(is_signed)), Scalar::Bool, &[left[0], right[0]]);
+        } else if is_equality && (self.is_bare_case(ty, left) || self.is_bare_case(ty, right)) {
+            return self.emit(Op::Compare(condition), Scalar::Bool, &[left[0], right[0]]);
+        }
+        let outcome = self.relate(if is_equality { Relation::Equality } else { Relation::Order }, ty, left, right);
+        let zero = self.function.word(0);
+        self.emit(
+            Op::Compare(if is_equality { condition.negated() } else { condition }),
+            Scalar::Bool,
+            &[outcome, zero],
+        )
+    }
+
+    /// For a type that is one number, whether it is signed.
+    fn scalar_sign(&self, ty: Ty) -> Option<bool> {
+        let union = self.types.of(ty);
+        let is_tag = union.has_tag() && union.scalars.len() == 1;
+        self.types
+            .primitive(ty)
+            .filter(|&primitive| primitive != Primitive::String)
+            .map(Primitive::is_signed)
+            .or(is_tag.then_some(false))
+    }
+
+    /// Whether this is a constant case without fields, such as `None`, so that the tags alone decide.
+    fn is_bare_case(&self, ty: Ty, values: &[Value]) -> bool {
+        let union = self.types.of(ty);
+        union.has_tag()
+            && self.function.as_integer(values[0]).is_some_and(|tag| union.case_slots[tag as usize].is_empty())
+    }
+
+    pub(super) fn relate(&mut self, relation: Relation, ty: Ty, left: &[Value], right: &[Value]) -> Value {
+        let (name, types) = match (relation, ty.kind()) {
+            (Relation::Equality, _) if self.scalar_sign(ty).is_some() => return self.equal(ty, left, right),
+            (Relation::Order, _) if self.types.primitive(ty).is_some() && self.scalar_sign(ty).is_some() => {
+                let [greater, less] =
+                    [Condition::Greater, Condition::Less].map(|condition| self.test(condition, ty, left, right));
+                return self.binary(BinaryOp::Subtract, greater, less);
+            }
+            (Relation::Equality, TyKind::Primitive(_)) => ("arraysEqual", vec![Ty::of(Primitive::U8)]),
+            (Relation::Equality, TyKind::Array(element)) => ("arraysEqual", vec![*element]),
+            (Relation::Equality, _) => ("partsEqual", vec![ty]),
+            (Relation::Order, TyKind::Primitive(_)) => ("compareStrings", Vec::new()),
+            (Relation::Order, TyKind::Array(element)) => ("compareArrays", vec![*element]),
+            (Relation::Order, _) => ("compareParts", vec![ty]),
+        };
+        self.call_library(STRUCTURAL, name, types, &[left, right].concat(), &[relation.result()])[0]
+    }
+
+    /// One level of a tuple, record or union.
+    pub(super) fn relate_parts(&mut self, relation: Relation, ty: Ty, left: &[Value], right: &[Value]) -> Value {
+        let union = self.types.of(ty);
+        self.joined(&[relation.result()], |lowerer, decided| {
+            if union.case_slots.is_empty() {
+                let (left, right) = (lowerer.contents(ty, left), lowerer.contents(ty, right));
+                return lowerer.relate_each(relation, lowerer.types.part_types(ty), &left, &right, decided);
+            }
+            let mut blocks = vec![lowerer.block];
+            if union.has_tag() {
+                let outcome = match relation {
+                    Relation::Equality => {
+                        lowerer.emit(Op::Compare(Condition::Equal), Scalar::Bool, &[left[0], right[0]])
+                    }
+                    Relation::Order => lowerer.binary(BinaryOp::Subtract, left[0], right[0]),
+                };
+                lowerer.leave_if_decided(relation, outcome, decided);
+                blocks = lowerer.switch(left[0], (0..union.case_slots.len() as i64).collect(), None);
+            }
+            for (case, block) in (0..).zip(blocks) {
+                lowerer.block = block;
+                let [left, right] = [left, right].map(|values| lowerer.case_contents(ty, case, values));
+                lowerer.relate_each(relation, lowerer.types.case_types(ty, case), &left, &right, decided);
+            }
+        })[0]
+    }
+
+    fn relate_each(&mut self, relation: Relation, types: Vec<Ty>, left: &[Value], right: &[Value], decided: Block) {
+        for part in self.types.components(types).into_iter().filter(|part| !part.scalars.is_empty()) {
+            let outcome = self.relate(relation, part.ty, &left[part.scalars.clone()], &right[part.scalars]);
+            self.leave_if_decided(relation, outcome, decided);
+        }
+        let same = self.function.word(relation.same());
+        self.jump(decided, &[same]);
+    }
+
+    fn leave_if_decided(&mut self, relation: Relation, outcome: Value, decided: Block) {
+        let (same, differs) = (self.function.word(relation.same()), self.function.add_block());
+        let result = if relation == Relation::Equality { self.function.word(0) } else { outcome };
+        let current = std::mem::replace(&mut self.block, differs);
+        self.jump(decided, &[result]);
+        self.block = current;
+        self.continue_if(Condition::Equal, outcome, same, differs);
+    }
+}
+
+impl Relation {
+    fn result(self) -> Scalar {
+        if self == Self::Equality { Scalar::Bool } else { Scalar::I32 }
+    }
+
+    /// The outcome for equal values.
+    fn same(self) -> i64 {
+        i64::from(self == Self::Equality)
+    }
+}

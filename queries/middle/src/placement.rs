@@ -1,0 +1,176 @@
+//! Where each object that a function creates lives: in its frame, in static memory, or nowhere, which is an error.
+
+use clef_front::diagnostic::{Code, Diagnostic};
+use clef_front::{Db, Loc};
+use clef_ir::analysis::escape::{self, Callees, Escape, Summary};
+use clef_ir::analysis::{Graph, ranges};
+use clef_ir::{Block, Function, Instance, Op, Scalar, Shape, ShapeClass, Symbol, Value};
+use indexmap::IndexMap;
+
+use crate::{Context, InstanceKey};
+
+/// The most elements of an array whose size is known only by its range. A wider range means that nothing bounds it.
+const LARGEST_INFERRED_COUNT: i64 = 4096;
+const LARGEST_COUNT: i64 = 1 << 24;
+
+#[derive(Default, PartialEq, Eq)]
+pub(crate) struct Placement {
+    objects: Vec<(Value, Home)>,
+    ordinary_calls: Vec<Block>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Home {
+    /// With its number of elements.
+    Frame(u32),
+    /// An initialiser runs once, so what it creates can have a fixed address.
+    Static(u32),
+    Escapes(Escape),
+    Unbounded,
+}
+
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+pub(crate) fn placement<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Placement {
+    let instance = key.instance(db);
+    let context = Context::new(db, instance.def);
+    let function = context.specialised(instance);
+    let allocations: Vec<Value> = function.insts().filter(|&inst| function[inst].op.is_allocation()).collect();
+    if allocations.is_empty() {
+        return Placement::default();
+    }
+    let outcome = escape::analyse(function, &Known { context, caller: instance, assumed: &IndexMap::new() });
+    let escapes: IndexMap<Value, Escape> = outcome.escapes.into_iter().collect();
+    let counts = element_counts(function);
+    let runs_once =
+        instance.is_root() && context.view.signature(instance.def).is_some_and(|signature| signature.is_stored());
+    let home = |value: Value| match (counts.get(&value).copied().unwrap_or(Some(1)), escapes.get(&value)) {
+        (Some(count), None) => Home::Frame(count),
+        (Some(count), Some(Escape::Kept | Escape::ToCaller)) if runs_once => Home::Static(count),
+        (None, None | Some(Escape::ToCaller)) => Home::Unbounded,
+        (_, Some(&escape)) => Home::Escapes(escape),
+    };
+    Placement {
+        objects: allocations.into_iter().map(|value| (value, home(value))).collect(),
+        ordinary_calls: outcome.ordinary_calls,
+    }
+}
+
+/// For each new array, the most elements that it can have.
+fn element_counts(function: &Function) -> IndexMap<Value, Option<u32>> {
+    let count = |finding| {
+        let ranges::Finding::CountAtMost(array, count) = finding else { return None };
+        let limit =
+            if function.as_integer(function[array].args[0]).is_some() { LARGEST_COUNT } else { LARGEST_INFERRED_COUNT };
+        Some((array, (count <= limit).then_some(count.max(0) as u32)))
+    };
+    ranges::analyse(function, &Graph::new(function)).into_iter().filter_map(count).collect()
+}
+
+impl Placement {
+    /// Whether inlining may give an object a home: the caller's frame, or a size from constant arguments.
+    pub fn needs_caller(&self) -> bool {
+        self.objects.iter().any(|(_, home)| matches!(home, Home::Unbounded | Home::Escapes(Escape::ToCaller)))
+    }
+
+    /// Rewrites the function that this placement is of, and gives an error for each object without a home.
+    pub fn apply(&self, function: &mut Function) -> Vec<Diagnostic<Loc>> {
+        let results = function.results.clone();
+        self.ordinary_calls.iter().for_each(|&block| function.make_call_ordinary(block, &results));
+        let homes = function.homes();
+        let mut diagnostics: Vec<Diagnostic<Loc>> = Vec::new();
+        for (index, &(value, home)) in (0..).zip(&self.objects) {
+            let (Op::New(shape) | Op::NewArray(shape)) = function[value].op else { continue };
+            let mut count = 0;
+            match (home, homes[value]) {
+                (Home::Static(count), Some(block)) => {
+                    make_static(function, block, value, shape, Symbol::reserved(function.loc.def, index, shape, count));
+                }
+                (Home::Frame(elements), _) => count = elements,
+                _ if diagnostics.iter().any(|earlier| earlier.place == function[value].loc) => {}
+                _ => diagnostics.push(homeless(home, shape, function[value].loc)),
+            }
+            if let Op::NewArray(_) = function[value].op {
+                function[value].op = Op::FrameArray(shape, count);
+                function[value].args.clear();
+            }
+        }
+        diagnostics
+    }
+}
+
+fn make_static(function: &mut Function, block: Block, object: Value, shape: Shape, symbol: Symbol) {
+    let fields = if let Op::New(_) = function[object].op { function[object].args.to_vec() } else { Vec::new() };
+    let (address, zero, loc) = (function.address(symbol), function.word(0), function[object].loc);
+    function[object].op = Op::Element(shape);
+    function[object].args = [address, zero].into_iter().collect();
+    let store = |(field, value)| function.create(Op::Store(shape, field), Scalar::I32, &[address, value], loc);
+    let stores: Vec<Value> = (0..).zip(fields).map(store).collect();
+    let position = function[block].insts.iter().position(|&inst| inst == object).unwrap_or(0);
+    function[block].insts.splice(position..position, stores);
+}
+
+fn homeless(home: Home, shape: Shape, loc: Loc) -> Diagnostic<Loc> {
+    let what = match shape.class() {
+        ShapeClass::Closure => "closure",
+        ShapeClass::Element if shape == Shape::bytes() => "string or array",
+        ShapeClass::Element => "array",
+        ShapeClass::Record | ShapeClass::Variable => "mutable record",
+    };
+    let (why, hint) = match home {
+        Home::Escapes(Escape::Kept) => {
+            ("may be kept after its function returns", "create it at module level, and pass that in")
+        }
+        Home::Escapes(Escape::NextRound) => {
+            ("outlives its round of the loop", "create it once before the loop, and update it in place")
+        }
+        Home::Escapes(Escape::TailCall) => {
+            ("is passed to a recursive tail call", "create it before the recursion starts")
+        }
+        Home::Escapes(Escape::ToCaller) => {
+            ("is returned by a recursive function or a function value", "let the caller create it and pass it in")
+        }
+        _ => (
+            "has no size that is known at compile time",
+            "give it a constant size; print text directly in place of building it",
+        ),
+    };
+    Diagnostic::new(Code::Escapes, loc, format!("this {what} {why}"), hint).labelled("this would need a heap")
+}
+
+/// What an instance does with the pointers that it is given. A recursive group is solved here as a whole.
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+pub(crate) fn summary<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Summary {
+    let instance = key.instance(db);
+    let context = Context::new(db, instance.def);
+    let recursive = context.reach(instance).iter().filter(|&&other| context.leads_back(other, instance));
+    let mut assumed: IndexMap<Instance, Summary> = recursive.map(|&member| (member, Summary::default())).collect();
+    let analyse = |member, assumed: &_| {
+        escape::analyse(context.specialised(member), &Known { context, caller: member, assumed }).summary
+    };
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for index in 0..assumed.len() {
+            let found = analyse(assumed.keys()[index], &assumed);
+            has_changed |= std::mem::replace(&mut assumed[index], found) != assumed[index];
+        }
+    }
+    assumed.get(&instance).cloned().unwrap_or_else(|| analyse(instance, &assumed))
+}
+
+pub(crate) struct Known<'a, 'db> {
+    pub context: Context<'db>,
+    pub caller: Instance,
+    pub assumed: &'a IndexMap<Instance, Summary>,
+}
+
+impl Callees for Known<'_, '_> {
+    fn summary(&self, callee: Instance) -> Summary {
+        self.assumed.get(&callee).unwrap_or_else(|| self.context.summary(callee)).clone()
+    }
+
+    fn reenters(&self, callee: Instance) -> bool {
+        self.context.leads_back(callee, self.caller)
+    }
+}

@@ -1,0 +1,110 @@
+//! The inlining that decides whether a program needs no allocator, and so is the same for every goal.
+//!
+//! A call is replaced if the source asks for it, if it passes a known lambda, or if the callee creates an object that
+//! can only live in its caller's frame.
+
+use clef_front::Db;
+use clef_ir::optimise::{self, CallSite};
+use clef_ir::{Callee, Constant, Function, Instance, Op, Part, Scalar, ShapeClass, Symbol, Value};
+use indexmap::IndexSet;
+
+use crate::{Context, InstanceKey, lower};
+
+/// Each round inlines the calls that the one before made known.
+const MAX_ROUNDS: u32 = 32;
+/// Past this many values a function takes no more callees in.
+const MAX_VALUES: usize = 200_000;
+/// A larger function that is given a lambda calls it through its pointer.
+const LARGEST_HIGHER_ORDER: u32 = 150;
+
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+pub(crate) fn specialised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Function {
+    let instance = key.instance(db);
+    let context = Context::new(db, instance.def);
+    let statics = |def, index| context.object(def, index);
+    let mut function = lower::lower(context, instance);
+    optimise::simplify(&mut function, &statics);
+    for _ in 0..MAX_ROUNDS {
+        if !optimise::inline_calls(&mut function, |site| required_body(context, instance, &site)) {
+            break;
+        }
+        optimise::simplify(&mut function, &statics);
+    }
+    optimise::compact(&mut function);
+    function
+}
+
+fn required_body<'db>(context: Context<'db>, caller: Instance, site: &CallSite) -> Option<&'db Function> {
+    let callee = site.callee;
+    let traits = context.view.traits(callee.def);
+    let is_requested = match callee.part {
+        Part::Entry(_) | Part::Step(_) => true,
+        Part::Lambda(_) if callee.is_root() => traits.is_inline,
+        Part::Lambda(_) => context.lambda(callee).is_some_and(|lambda| lambda.is_inline),
+    };
+    let takes_lambda = site.arguments.iter().any(|&argument| is_known_closure(context, site.caller, argument));
+    let types = site.arguments.iter().map(|&argument| site.caller[argument].ty).chain(site.results.iter().copied());
+    let may_need_frame = traits.allocates || types.into_iter().any(|ty| ty == Scalar::Pointer);
+    if !(is_requested || may_need_frame)
+        || site.caller.values.len() > MAX_VALUES
+        || !can_inline(context, callee, caller)
+    {
+        return None;
+    }
+    let is_required = is_requested
+        || takes_lambda && optimise::cost(context.specialised(callee)) <= LARGEST_HIGHER_ORDER
+        || context.placement(callee).needs_caller();
+    is_required.then(|| context.specialised(callee))
+}
+
+pub(crate) fn can_inline(context: Context, callee: Instance, caller: Instance) -> bool {
+    let may_recurse =
+        !callee.is_root() || context.view.traits(callee.def).group.is_some() || callee.def.file.is_library();
+    let is_recursive = may_recurse && context.reach(callee).contains(&callee);
+    !is_recursive && !context.leads_back(callee, caller) && !lower::is_too_large(callee)
+}
+
+fn is_known_closure(context: Context, function: &Function, value: Value) -> bool {
+    let shape = match function[value].op {
+        Op::New(shape) => Some(shape),
+        Op::Constant(Constant::Address(Symbol::Constant(object))) => Some(object.shape),
+        Op::Constant(Constant::Address(Symbol::Static(def, index))) => {
+            context.object(def, index).map(|object| object.shape)
+        }
+        _ => None,
+    };
+    shape.is_some_and(|shape| shape.class() == ShapeClass::Closure)
+}
+
+/// The instances of its group that an instance calls or makes closures of, directly or through each other.
+#[salsa::tracked]
+#[tracing::instrument(skip_all)]
+pub(crate) fn reach<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Vec<Instance> {
+    let start = key.instance(db);
+    let context = Context::new(db, start.def);
+    let mut found: IndexSet<Instance> = IndexSet::new();
+    let (mut next, mut visited) = (Some(start), 0);
+    while let Some(instance) = next {
+        found.extend(mentioned(context.lowered(instance)).filter(|other| context.share_group(other.def, start.def)));
+        next = found.get_index(visited).copied();
+        visited += 1;
+    }
+    found.into_iter().collect()
+}
+
+fn mentioned(function: &Function) -> impl Iterator<Item = Instance> + '_ {
+    let called = function
+        .calls()
+        .filter_map(|(callee, _)| if let Callee::Direct(instance) = callee { Some(instance) } else { None });
+    let constants =
+        function.values.keys().filter_map(|value| function.as_constant(value)).flat_map(|constant| match constant {
+            Constant::Address(Symbol::Constant(object)) if object.shape.class() == ShapeClass::Closure => {
+                object.cells.clone()
+            }
+            other => vec![other],
+        });
+    called.chain(constants.filter_map(|constant| {
+        if let Constant::Address(Symbol::Function(code)) = constant { Some(code) } else { None }
+    }))
+}
