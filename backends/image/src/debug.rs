@@ -115,8 +115,8 @@ impl DebugUnits {
 }
 
 #[salsa::tracked(no_eq)]
-#[tracing::instrument(skip_all)]
 fn debug_unit(db: &dyn Db, code: FileCode) -> Arc<Unit> {
+    let _span = tracing::info_span!("debug_unit").entered();
     let (file, functions) = (code.file(db), code.functions(db));
     let encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 4, address_size: 4 };
     let line_encoding = gimli::LineEncoding { minimum_instruction_length: 2, ..Default::default() };

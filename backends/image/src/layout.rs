@@ -71,8 +71,8 @@ pub(crate) struct Reachable {
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn reachable(db: &dyn Db, tables: Tables) -> Reachable {
+    let _span = tracing::info_span!("reachable").entered();
     let graph = tables.graph(db);
     let is_reached = closure(graph, vec![graph.vector_table], |_| true);
     let reached = || graph.order.iter().copied().filter(|&id| is_reached[id as usize]);
@@ -125,8 +125,8 @@ pub struct Overflow<Name = String> {
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<SymbolId>> {
+    let _span = tracing::info_span!("layout").entered();
     let (extents, memory, reached) = (tables.extents(db), tables.memory(db), reachable(db, tables));
     let vector_table = tables.graph(db).vector_table;
     let mut layout = Layout { addresses: vec![0; extents.len()], ..Layout::default() };

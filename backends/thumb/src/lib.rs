@@ -50,8 +50,8 @@ struct Selected {
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
+    let _span = tracing::info_span!("selected").entered();
     let instance = key.instance(db);
     let context = Context::new(db, instance.def);
     let finished = context.finished(instance, stride);
@@ -60,8 +60,8 @@ fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 fn allocated<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> allocate::Allocated {
+    let _span = tracing::info_span!("allocated").entered();
     let function = &selected(db, key).function;
     let allocated = allocate::allocate(function, Options::get(db).isa);
     if cfg!(debug_assertions)
@@ -73,8 +73,8 @@ fn allocated<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> allocate::Allocated
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 fn machine_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Arc<Fragment> {
+    let _span = tracing::info_span!("machine_code").entered();
     let Selected { function, written, diagnostics } = selected(db, key);
     let code = emit::emit(function, allocated(db, key), Options::get(db), None);
     Arc::new(Fragment { written: written.clone(), diagnostics: diagnostics.clone(), ..code })

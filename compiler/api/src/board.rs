@@ -87,8 +87,8 @@ impl Board {
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn board<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Result<Board, Diagnostic<Loc>> {
+    let _span = tracing::info_span!("board").entered();
     let def = key.def(db);
     let context = Context::new(db, def);
     let bad = |message: String| {

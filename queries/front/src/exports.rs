@@ -46,8 +46,8 @@ impl Lines {
 }
 
 #[salsa::tracked(no_eq)]
-#[tracing::instrument(skip_all)]
 pub(crate) fn checked_file(db: &dyn Db, file: SourceFile) -> CheckedFile {
+    let _span = tracing::info_span!("checked_file").entered();
     let outline = items(db, file);
     let mut checked = CheckedFile { exports: Vec::new(), program: Program::default(), diagnostics: Vec::new() };
     let mut located = Vec::new();
@@ -142,8 +142,8 @@ fn drop_consequences(diagnostics: &mut Vec<Diagnostic<Span>>, has_failed_import:
 
 /// The line on which each of a file's definitions starts.
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 fn first_lines(db: &dyn Db, file: SourceFile) -> Vec<u32> {
+    let _span = tracing::info_span!("first_lines").entered();
     let newlines = newline_offsets(file.text(db));
     items(db, file).defs.values().map(|item| newlines.partition_point(|&at| at < item.start) as u32 + 1).collect()
 }

@@ -53,14 +53,14 @@ pub(crate) enum Role {
 }
 
 #[salsa::tracked(no_eq)]
-#[tracing::instrument(skip_all)]
 pub(crate) fn parse(db: &dyn Db, file: SourceFile) -> clef_syntax::Parse {
+    let _span = tracing::info_span!("parse").entered();
     clef_syntax::parse(file.text(db))
 }
 
 #[salsa::tracked(no_eq)]
-#[tracing::instrument(skip_all)]
 pub(crate) fn items(db: &dyn Db, file: SourceFile) -> Items {
+    let _span = tracing::info_span!("items").entered();
     let parsed = parse(db, file);
     let syntax_error = |error: &clef_syntax::SyntaxError| {
         Diagnostic::new(Code::Syntax, error.range, error.message.clone(), error.hint)
@@ -82,15 +82,15 @@ pub(crate) fn items(db: &dyn Db, file: SourceFile) -> Items {
 
 /// Stops an edit to one body from reaching the name resolution of the others.
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn file_scope(db: &dyn Db, file: SourceFile) -> Arc<FileScope> {
+    let _span = tracing::info_span!("file_scope").entered();
     items(db, file).scope.clone()
 }
 
 /// Stops an edit to one definition from reaching the others.
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn def_source<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Option<DefSource> {
+    let _span = tracing::info_span!("def_source").entered();
     let def = key.def(db);
     let file = db.gateway().source(db, def.file)?;
     items(db, file).defs.get(&def).map(|item| item.source.clone())

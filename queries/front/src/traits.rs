@@ -26,8 +26,8 @@ pub struct Traits {
 const TINY_EXPRESSIONS: u32 = 10;
 
 #[salsa::tracked(returns(copy))]
-#[tracing::instrument(skip_all)]
 pub(crate) fn traits<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Traits {
+    let _span = tracing::info_span!("traits").entered();
     let def = key.def(db);
     let (Some(source), Some(inferred)) = (def_source(db, key), infer::inferred(db, def)) else {
         return Traits::default();

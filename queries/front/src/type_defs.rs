@@ -12,8 +12,8 @@ use crate::{Db, DefId, DefKey, Loc, Name, Site};
 type Checked = (Arc<TypeDef>, Vec<Diagnostic<Loc>>);
 
 #[salsa::tracked(cycle_result = cyclic_abbreviation)]
-#[tracing::instrument(skip_all)]
 pub(crate) fn type_def<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
+    let _span = tracing::info_span!("type_def").entered();
     let scope = Annotations::of(db, key);
     let DefinitionKind::Type(declaration) = &scope.definition.kind else {
         return (Arc::new(TypeDef::broken()), Vec::new());
@@ -57,6 +57,7 @@ fn cyclic_abbreviation<'db>(db: &'db dyn Db, _: salsa::Id, key: DefKey<'db>) -> 
 /// Whether a definition is an abbreviation, told without resolving it, so that records may mention each other.
 #[salsa::tracked(returns(copy))]
 fn needs_expansion<'db>(db: &'db dyn Db, key: DefKey<'db>) -> bool {
+    let _span = tracing::info_span!("needs_expansion").entered();
     match &hir::definition(db, key).kind {
         DefinitionKind::Type(declaration) => matches!(declaration.representation, Representation::Abbreviation(_)),
         DefinitionKind::Value(..) | DefinitionKind::Broken => true,

@@ -17,8 +17,8 @@ pub(crate) struct Initial {
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all, name = "evaluate")]
 pub(crate) fn initial<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Initial {
+    let _span = tracing::info_span!("initial").entered();
     let def = key.def(db);
     let context = Context::new(db, def);
     let ty = context.view.signature(def).map_or_else(Ty::unit, |signature| signature.ty);

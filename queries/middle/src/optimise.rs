@@ -27,8 +27,8 @@ pub struct Finished {
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn optimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Optimised {
+    let _span = tracing::info_span!("optimised").entered();
     let instance = key.instance(db);
     let context = Context::new(db, instance.def);
     let statics = |def, index| context.object(def, index);

@@ -30,8 +30,8 @@ enum Home {
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn placement<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Placement {
+    let _span = tracing::info_span!("placement").entered();
     let instance = key.instance(db);
     let context = Context::new(db, instance.def);
     let function = context.specialised(instance);
@@ -140,8 +140,8 @@ fn homeless(home: Home, shape: Shape, loc: Loc) -> Diagnostic<Loc> {
 
 /// What an instance does with the pointers that it is given. A recursive group is solved here as a whole.
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn summary<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Summary {
+    let _span = tracing::info_span!("summary").entered();
     let instance = key.instance(db);
     let context = Context::new(db, instance.def);
     let recursive = context.reach(instance).iter().filter(|&&other| context.leads_back(other, instance));

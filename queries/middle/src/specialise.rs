@@ -18,8 +18,8 @@ const MAX_VALUES: usize = 200_000;
 const LARGEST_HIGHER_ORDER: u32 = 150;
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn specialised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Function {
+    let _span = tracing::info_span!("specialised").entered();
     let instance = key.instance(db);
     let context = Context::new(db, instance.def);
     let statics = |def, index| context.object(def, index);
@@ -79,8 +79,8 @@ fn is_known_closure(context: Context, function: &Function, value: Value) -> bool
 
 /// The instances of its group that an instance calls or makes closures of, directly or through each other.
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn reach<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Vec<Instance> {
+    let _span = tracing::info_span!("reach").entered();
     let start = key.instance(db);
     let context = Context::new(db, start.def);
     let mut found: IndexSet<Instance> = IndexSet::new();

@@ -30,8 +30,8 @@ pub(crate) struct Lowered {
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all, name = "lower_syntax")]
 pub(crate) fn lowered<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Lowered {
+    let _span = tracing::info_span!("lowered").entered();
     let mut lowering = lower::Lowering::new(key.def(db));
     let Some(source) = def_source(db, key) else { return lowering.finish(DefinitionKind::Broken, "") };
     let node = Node::root(&source.green);
@@ -41,8 +41,8 @@ pub(crate) fn lowered<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Lowered {
 
 /// Stops a change of layout or comments from reaching inference.
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn definition<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Arc<Definition> {
+    let _span = tracing::info_span!("definition").entered();
     lowered(db, key).definition.clone()
 }
 

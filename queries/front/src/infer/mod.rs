@@ -42,15 +42,15 @@ pub(crate) fn inferred(db: &dyn Db, def: DefId) -> Option<&Inferred> {
 
 /// Stops a body edit from reaching the inference of callers.
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn signature<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Option<Arc<Signature>> {
+    let _span = tracing::info_span!("signature").entered();
     inferred(db, key.def(db)).map(|inferred| inferred.signature.clone())
 }
 
 /// Infers the group that starts with `key`.
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
+    let _span = tracing::info_span!("infer").entered();
     let first = key.def(db);
     let mut solver = Solver::new(db, first.file);
     let mut group = Group::check(&mut solver, first);
@@ -98,6 +98,7 @@ fn learn_from_later_uses(solver: &mut Solver, group: &Group, def: DefId) {
 /// The first members of the groups that follow a definition in its file.
 #[salsa::tracked]
 fn later_groups<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<DefId> {
+    let _span = tracing::info_span!("later_groups").entered();
     let def = key.def(db);
     let Some(file) = db.gateway().source(db, def.file) else { return Vec::new() };
     let later = items(db, file).defs.iter().skip_while(|(other, _)| **other != def).skip(1);

@@ -32,16 +32,16 @@ pub(crate) struct Resolution {
 
 /// What each path of a definition means, in the order of [`hir::Definition::paths`].
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn resolutions<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Resolution> {
+    let _span = tracing::info_span!("resolutions").entered();
     let Some(resolver) = Resolver::at(db, key.def(db)) else { return Vec::new() };
     hir::definition(db, key).paths.iter().map(|path| resolver.resolve(path)).collect()
 }
 
 /// The modules that each of a file's imports names. An empty list is an error.
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn imported_modules(db: &dyn Db, file: SourceFile) -> Vec<Vec<ModulePath>> {
+    let _span = tracing::info_span!("imported_modules").entered();
     let scope = file_scope(db, file);
     let mut imported = Vec::new();
     for import in &scope.imports {
@@ -53,8 +53,8 @@ pub(crate) fn imported_modules(db: &dyn Db, file: SourceFile) -> Vec<Vec<ModuleP
 }
 
 #[salsa::tracked]
-#[tracing::instrument(skip_all)]
 pub(crate) fn library_index(db: &dyn Db, file: SourceFile) -> Arc<ModuleIndex> {
+    let _span = tracing::info_span!("library_index").entered();
     let package = Package { files: vec![file.id(db)], dependencies: Vec::new() };
     Arc::new(ModuleIndex::new(&[package], |_| &file_scope(db, file).modules))
 }
