@@ -21,9 +21,22 @@ pub fn write(folder: &Path, artifacts: &[Artifact]) -> io::Result<()> {
     };
     let staged = artifacts.iter().map(stage).collect::<io::Result<Vec<_>>>()?;
     for (file, artifact) in staged.into_iter().zip(artifacts) {
-        file.persist(folder.join(&artifact.name))?;
+        replace(file, &folder.join(&artifact.name))?;
     }
     Ok(())
+}
+
+/// Renaming over a file makes ext4 start writing the new one to disk, which takes longer than a small rebuild.
+/// Exchanging the two names is just as atomic, and does not. The old file then goes with the temporary name.
+fn replace(file: NamedTempFile, target: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if target.is_file() && renameat_with(CWD, file.path(), CWD, target, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+    }
+    file.persist(target).map(drop).map_err(io::Error::from)
 }
 
 /// A rule for Make or Ninja: the artifacts depend on the input files.

@@ -55,7 +55,7 @@ impl<'db> Context<'db> {
     }
 
     pub(crate) fn lowered(self, instance: Instance) -> &'db Function {
-        lower::lowered(self.db(), self.key(instance))
+        lower::unoptimised(self.db(), self.key(instance))
     }
 
     pub(crate) fn specialised(self, instance: Instance) -> &'db Function {

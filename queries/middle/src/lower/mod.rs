@@ -23,8 +23,8 @@ use crate::{Context, InstanceKey};
 
 /// The IR before any optimisation, which the evaluator runs.
 #[salsa::tracked]
-pub(crate) fn lowered<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Function {
-    let _span = tracing::info_span!("lowered").entered();
+pub(crate) fn unoptimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Function {
+    let _span = tracing::info_span!("unoptimised").entered();
     let instance = key.instance(db);
     let mut function = lower(Context::new(db, instance.def), instance);
     optimise::tidy(&mut function);

@@ -1,0 +1,124 @@
+//! Random programs give the same checksum in the evaluator as under QEMU, on every core and for both goals.
+//!
+//! `CLEFC_RANDOM_PROGRAMS=5000` runs more, and `CLEFC_RANDOM_SEED` starts elsewhere. A failure is reduced, and printed.
+//! With `CLEFC_RANDOM_KEEP=DIR`, each program and its output are written there, to be checked against F#.
+
+mod expressions;
+mod program;
+mod types;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use clef_compiler::{Compiler, Emit, Goal, MemoryHost, Options, Severity};
+
+const TARGETS: [(&str, Goal); 6] = [
+    ("qemu-m0", Goal::Size),
+    ("qemu-m0", Goal::Speed),
+    ("qemu-m4", Goal::Speed),
+    ("qemu-m33", Goal::Speed),
+    ("qemu-m33", Goal::Size),
+    ("qemu-m4", Goal::Size),
+];
+
+#[derive(Debug, PartialEq)]
+enum Fault {
+    Rejected(String),
+    CompilerPanic,
+    NotEvaluated,
+    WrongRun,
+}
+
+#[test]
+fn random_programs_agree_with_the_evaluator() {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect("a number"));
+    let first: u64 = setting("CLEFC_RANDOM_SEED", 0);
+    for seed in first..first + setting("CLEFC_RANDOM_PROGRAMS", 40) {
+        let source = program::generate(seed);
+        let mut runner = Runner::new();
+        for target in TARGETS {
+            match runner.run(&source, target) {
+                Ok(output) => keep(seed, &source, &output),
+                Err(fault) => panic!("seed {seed} on {target:?}: {fault:?}\n{}", reduce(source, target, &fault)),
+            }
+        }
+    }
+}
+
+fn keep(seed: u64, source: &str, output: &str) {
+    if let Some(folder) = std::env::var_os("CLEFC_RANDOM_KEEP") {
+        for (extension, text) in [("clef", source), ("out", output)] {
+            std::fs::write(Path::new(&folder).join(format!("random{seed}.{extension}")), text)
+                .expect("the folder can be written");
+        }
+    }
+}
+
+/// Removes every statement, with the lines under it, that the fault does not need.
+fn reduce(source: String, target: (&str, Goal), fault: &Fault) -> String {
+    let mut lines: Vec<&str> = source.lines().collect();
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    for _ in 0..if let Fault::Rejected(_) = fault { 0 } else { 2 } {
+        for start in (0..lines.len()).rev() {
+            let end =
+                start + 1 + lines[start + 1..].iter().take_while(|line| indent(line) > indent(lines[start])).count();
+            let shorter = [&lines[..start], &lines[end..]].concat();
+            let keeps_main = shorter.iter().any(|line| line.contains("printfn")) && shorter.contains(&"[<EntryPoint>]");
+            if keeps_main && Runner::new().run(&shorter.join("\n"), target).as_ref() == Err(fault) {
+                lines = shorter;
+            }
+        }
+    }
+    lines.join("\n")
+}
+
+struct Runner {
+    host: MemoryHost,
+    compiler: Compiler,
+    folder: tempfile::TempDir,
+}
+
+impl Runner {
+    fn new() -> Self {
+        let host = MemoryHost::default();
+        let compiler = Compiler::new(host.clone(), "random.clef", Options::default());
+        Self { host, compiler, folder: tempfile::tempdir().expect("a temporary folder") }
+    }
+
+    fn run(&mut self, source: &str, (board, goal): (&str, Goal)) -> Result<String, Fault> {
+        self.host.set("random.clef", source);
+        self.compiler.set_options(Options {
+            board: Some(board.to_owned()),
+            goal,
+            emit: vec![Emit::Map],
+            ..Options::default()
+        });
+        let report = catch_unwind(AssertUnwindSafe(|| self.compiler.build())).map_err(|_| Fault::CompilerPanic)?;
+        if let Some(error) = report.diagnostics.iter().find(|found| found.severity == Severity::Error) {
+            let place = error.location.as_ref().map(clef_compiler::Location::line_and_column);
+            return Err(Fault::Rejected(format!("{} at {place:?}", error.message)));
+        } else if String::from_utf8_lossy(&report.artifacts[1].bytes).contains("Random.evaluated") {
+            return Err(Fault::NotEvaluated);
+        }
+        let elf = self.folder.path().join("random.elf");
+        std::fs::write(&elf, &report.artifacts[0].bytes).expect("the image can be written");
+        let mut qemu = Command::new("timeout");
+        qemu.args([
+            "10",
+            "qemu-system-arm",
+            "-nographic",
+            "-semihosting",
+            "-M",
+            &report.emulator.expect("a QEMU board"),
+            "-kernel",
+        ]);
+        let finished = qemu.arg(&elf).stdin(Stdio::null()).output().expect("`timeout` can be started");
+        assert_ne!(finished.status.code(), Some(127), "qemu-system-arm is not installed");
+        let output = String::from_utf8_lossy(&finished.stdout).into_owned();
+        match output.trim_end().split_once(' ') {
+            Some((evaluated, run)) if evaluated == run && finished.status.success() => Ok(output),
+            _ => Err(Fault::WrongRun),
+        }
+    }
+}
