@@ -13,6 +13,8 @@ pub struct Fragment {
     pub size: u32,
     pub alignment: u32,
     pub is_code: bool,
+    /// Whether it is an object with a field that could be written.
+    pub is_mutable: bool,
     pub relocations: Vec<Relocation>,
     /// The static objects that it may write; with `true`, those that the object leads to.
     pub written: Vec<(Symbol, bool)>,

@@ -4,7 +4,7 @@
 //! query, so checking them after an edit walks nothing.
 //!
 //! Flash holds the boot block, the vector table, code, constants and the initial values of variables, with no gaps. In
-//! RAM the variables are at the top and the stack is below them, so an overflow leaves RAM and faults before it can
+//! RAM the variables are at the top, then comes the region, then the stack, so an overflow leaves RAM and faults before it can
 //! damage anything.
 
 use std::cmp::Reverse;
@@ -46,6 +46,7 @@ pub(crate) struct Extent {
     pub alignment: u32,
     pub is_code: bool,
     pub is_zero: bool,
+    pub is_mutable: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,8 +61,32 @@ pub struct MemoryMap {
     pub ram: Region,
     /// The bytes of flash before the vector table.
     pub boot_size: u32,
-    /// The least RAM that has to remain for the stack.
-    pub stack_size: u32,
+    /// The RAM that has to remain for the stack, if the project says.
+    pub stack_size: Option<u32>,
+    /// Whether the program allocates, and how much RAM it gets for that, if the project says.
+    pub has_region: bool,
+    pub region_size: Option<u32>,
+}
+
+/// What variables have to leave at least for the stack, and for a region.
+const LEAST_STACK: u32 = 512;
+const LEAST_REGION: u32 = 64;
+/// The size field of a block's header holds no more.
+const LARGEST_REGION: u32 = (1 << 22) - 8;
+
+impl MemoryMap {
+    /// The RAM that variables cannot have.
+    pub fn reserved(self) -> u64 {
+        let region = if self.has_region { self.region_size.unwrap_or(0).max(LEAST_REGION) } else { 0 };
+        u64::from(self.stack_size.unwrap_or(LEAST_STACK)) + u64::from(region).next_multiple_of(8)
+    }
+
+    /// Unless the project says, the stack gets three eighths of the RAM, but at most half of what is `free`.
+    fn region(self, free: u32) -> u32 {
+        let stack = self.stack_size.unwrap_or((self.ram.size / 8 * 3).min(free / 2).max(LEAST_STACK));
+        let size = self.region_size.map_or(free.saturating_sub(stack) & !7, |size| size.next_multiple_of(8));
+        if self.has_region { size.clamp(LEAST_REGION, LARGEST_REGION) } else { 0 }
+    }
 }
 
 #[derive(PartialEq, Eq)]
@@ -112,6 +137,8 @@ pub(crate) struct Layout {
     pub bss: Section,
     /// Where in flash the initial values of `data` are.
     pub data_load: u32,
+    /// The region lies from here up to the variables, and the stack below.
+    pub stack_top: u32,
 }
 
 /// A region that is too small.
@@ -135,12 +162,12 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
             _ if id == vector_table => &mut layout.vectors,
             Extent { is_code: true, .. } => &mut layout.text,
             Extent { is_zero: true, size: 1.., .. } => &mut layout.bss,
-            _ if is_written => &mut layout.data,
+            Extent { is_mutable: true, .. } if is_written => &mut layout.data,
             _ => &mut layout.rodata,
         };
         section.symbols.push(id);
     }
-    let Layout { addresses, vectors, text, rodata, data, bss, data_load } = &mut layout;
+    let Layout { addresses, vectors, text, rodata, data, bss, data_load, stack_top } = &mut layout;
     for section in [&mut *rodata, data, bss] {
         section.symbols.sort_by_key(|&id| Reverse(extents[id as usize].alignment));
     }
@@ -156,8 +183,8 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
         largest.truncate(5);
         Err(Overflow { region, capacity, needed, largest })
     };
-    if ram_size + u64::from(memory.stack_size) > memory.ram.size.into() {
-        return overflow("RAM", memory.ram.size, ram_size + u64::from(memory.stack_size), &[data, bss]);
+    if ram_size + memory.reserved() > memory.ram.size.into() {
+        return overflow("RAM", memory.ram.size, ram_size + memory.reserved(), &[data, bss]);
     }
 
     let mut place = |section: &mut Section, start: u64| {
@@ -171,6 +198,7 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
         end
     };
     let ram_start = ((u64::from(memory.ram.origin) + u64::from(memory.ram.size)) & !7) - ram_size;
+    *stack_top = ram_start as u32 - memory.region(ram_start as u32 - memory.ram.origin);
     for (section, start) in [(&mut *data, ram_start), (&mut *bss, ram_start + data_size)] {
         section.range.end = place(section, start).next_multiple_of(4) as u32;
     }

@@ -84,6 +84,11 @@ impl Linker {
         stale
     }
 
+    /// Whether a finished walk has come to `symbol`.
+    pub fn has_reached(&self, walk: &Walk, symbol: Symbol) -> bool {
+        self.ids.get(&symbol).is_some_and(|&id| walk.is_seen[id as usize])
+    }
+
     pub fn supply(&mut self, walk: &mut Walk, symbol: Symbol, fragment: Arc<Fragment>) {
         let id = self.id(symbol);
         if !Arc::ptr_eq(&self.entries[id as usize].fragment, &fragment) {
@@ -169,10 +174,10 @@ impl Linker {
         references.dedup();
         let written = fragment.written.iter().map(|&(symbol, is_behind)| (self.ids[&symbol], is_behind)).collect();
         let is_static = matches!(symbol, Symbol::Static(..) | Symbol::Reserved(_));
-        let Fragment { size, alignment, is_code, .. } = **fragment;
+        let Fragment { size, alignment, is_code, is_mutable, .. } = **fragment;
         (
             Node { references, written, is_static },
-            Extent { size, alignment, is_code, is_zero: fragment.bytes.is_empty() },
+            Extent { size, alignment, is_code, is_mutable, is_zero: fragment.bytes.is_empty() },
         )
     }
 
@@ -180,15 +185,34 @@ impl Linker {
         layout::reachable(db, self.tables).symbols.iter().map(|&(id, _)| (id, &self.entries[id as usize]))
     }
 
-    /// The errors in the code that the program reaches.
-    pub fn diagnostics<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = &'a Diagnostic<Loc>> {
-        self.reached(db).flat_map(|(_, entry)| &entry.fragment.diagnostics)
+    /// The errors in the code that the program reaches, each with the symbol that has it.
+    pub fn diagnostics<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = (Symbol, &'a Diagnostic<Loc>)> {
+        self.reached(db).flat_map(|(_, entry)| entry.fragment.diagnostics.iter().map(|found| (entry.symbol, found)))
+    }
+
+    /// The functions on a shortest way from the vector table to `symbol`.
+    pub fn way_to(&self, db: &dyn Db, symbol: Symbol) -> Vec<Instance> {
+        let root = self.tables.graph(db).vector_table;
+        let mut parents: FxHashMap<SymbolId, SymbolId> = FxHashMap::default();
+        let mut queue = std::collections::VecDeque::from([root]);
+        while let Some(id) = queue.pop_front() {
+            for &target in &self.entries[id as usize].targets {
+                parents.entry(target).or_insert_with(|| {
+                    queue.push_back(target);
+                    id
+                });
+            }
+        }
+        let backwards = std::iter::successors(self.ids.get(&symbol), |id| parents.get(id));
+        let mut way: Vec<Instance> =
+            backwards.filter_map(|&id| self.entries[id as usize].symbol.as_function()).collect();
+        way.reverse();
+        way
     }
 
     /// The functions of the image, in its order.
     pub fn functions<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = Instance> + 'a {
-        self.reached(db)
-            .filter_map(|(_, entry)| if let Symbol::Function(instance) = entry.symbol { Some(instance) } else { None })
+        self.reached(db).filter_map(|(_, entry)| entry.symbol.as_function())
     }
 
     /// Brings the debug information up to date. It belongs between [`Self::publish`] and [`Image::elf`].
@@ -227,7 +251,8 @@ impl Linker {
         for (relocation, &target) in fragment.relocations.iter().zip(targets) {
             let value = match relocation.target {
                 Symbol::Boundary(Boundary::DataLoad) => layout.data_load,
-                Symbol::Boundary(Boundary::DataStart | Boundary::StackTop) => layout.data.range.start,
+                Symbol::Boundary(Boundary::DataStart | Boundary::RegionEnd) => layout.data.range.start,
+                Symbol::Boundary(Boundary::StackTop | Boundary::RegionStart) => layout.stack_top,
                 Symbol::Boundary(Boundary::DataEnd) => layout.data.range.end,
                 Symbol::Boundary(Boundary::ZeroedEnd) => layout.bss.range.end,
                 _ => layout.addresses[target as usize],

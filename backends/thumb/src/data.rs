@@ -52,6 +52,7 @@ fn object_bytes(object: &Object) -> Fragment {
         size: element_size.saturating_mul(object.count),
         ..Fragment::data(Vec::new(), alignment(object.shape))
     };
+    fragment.is_mutable = object.shape.has_mutable_fields();
     if object.cells.iter().all(|&cell| cell == Constant::Integer(0)) {
         return fragment;
     }

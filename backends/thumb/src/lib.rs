@@ -80,6 +80,11 @@ fn machine_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Arc<Fragment> {
     Arc::new(Fragment { written: written.clone(), diagnostics: diagnostics.clone(), ..code })
 }
 
+/// The function that every allocation in the region calls.
+pub fn allocator() -> Symbol {
+    select::runtime("allocate")
+}
+
 /// The bytes of a function, with its relocations.
 pub fn code(db: &dyn Db, instance: Instance) -> &Arc<Fragment> {
     machine_code(db, InstanceKey::new(db, instance))

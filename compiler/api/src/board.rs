@@ -66,6 +66,7 @@ pub(crate) struct Board {
     pub architecture: Architecture,
     pub flash: Region,
     pub ram: Region,
+    pub may_allocate: bool,
     pub vectors: u32,
     pub second_stage: Option<Instance>,
     pub images: Vec<ImageKind>,
@@ -143,6 +144,7 @@ fn read(value: &Reflected) -> Result<Board, String> {
         },
         flash,
         ram,
+        may_allocate: case(field("Model")).0 != "Static",
         vectors: u32::try_from(integer(field("Vectors")))
             .ok()
             .filter(|count| (4..=512).contains(count))

@@ -19,9 +19,6 @@ use crate::project::Project;
 use crate::report::{Problem, problem};
 use crate::{Artifact, Emit, Goal, Options, Size, workers};
 
-/// What variables have to leave for the stack, unless the manifest says otherwise.
-const DEFAULT_STACK_SIZE: u32 = 512;
-
 pub(crate) struct Firmware {
     linker: Linker,
 }
@@ -50,23 +47,28 @@ impl Firmware {
         options: &Options,
         wants_artifacts: bool,
     ) -> Result<(Size, Vec<Artifact>), Failure> {
-        self.publish_board(db, board, options.goal);
+        self.publish_board(db, board, options.goal, project.may_allocate.unwrap_or(board.may_allocate));
         let boot = board.second_stage.map(|stage| boot_block(db, stage)).transpose()?.unwrap_or_default();
         let vector_table = clef_thumb::vector_table(startup("reset"), startup("fault"), board.vectors);
-        self.compile_reachable(db, vector_table);
-        let stack_size = project.stack_size.unwrap_or(DEFAULT_STACK_SIZE);
-        self.linker.publish(
-            db,
-            vector_table,
-            MemoryMap { flash: board.flash, ram: board.ram, boot_size: boot.len() as u32, stack_size },
-        );
-
-        let mut diagnostics: Vec<Diagnostic<Loc>> = Vec::new();
-        for found in self.linker.diagnostics(db) {
-            if diagnostics.iter().all(|earlier| earlier.place != found.place) {
-                diagnostics.push(found.clone());
-            }
+        // Whether the program allocates does not depend on whether it counts, so one more walk settles both.
+        let has_region = self.compile_reachable(db, vector_table);
+        if Settings::get(db).counts(db) != has_region {
+            Settings::get(db).set_counts(db).to(has_region);
+            self.linker.invalidate_all();
+            self.compile_reachable(db, vector_table);
         }
+        let Project { stack_size, region_size, .. } = *project;
+        let memory = MemoryMap {
+            flash: board.flash,
+            ram: board.ram,
+            boot_size: boot.len() as u32,
+            stack_size,
+            has_region,
+            region_size,
+        };
+        self.linker.publish(db, vector_table, memory);
+
+        let diagnostics = self.diagnostics(db);
         if !diagnostics.is_empty() {
             return Err(Failure::Code(diagnostics));
         }
@@ -74,18 +76,44 @@ impl Firmware {
             self.linker.publish_debug(db);
         }
         let image =
-            self.linker.link(db, &boot).map_err(|overflow| Failure::DoesNotFit(does_not_fit(&overflow, stack_size)))?;
+            self.linker.link(db, &boot).map_err(|overflow| Failure::DoesNotFit(does_not_fit(&overflow, memory)))?;
         let size = Size { flash: image.flash.len() as u32, ram: image.ram_size() };
         check_budgets(project, size)?;
         let artifacts = if wants_artifacts { self.artifacts(db, &image, project, board, options) } else { Vec::new() };
         Ok((size, artifacts))
     }
 
+    /// One for each place, with the calls that lead there.
+    fn diagnostics(&self, db: &Database) -> Vec<Diagnostic<Loc>> {
+        let mut diagnostics: Vec<Diagnostic<Loc>> = Vec::new();
+        for (symbol, found) in self.linker.diagnostics(db) {
+            if diagnostics.iter().any(|earlier| earlier.place == found.place) {
+                continue;
+            }
+            let callers =
+                self.linker.way_to(db, symbol).into_iter().map(|instance| instance.def).chain([found.place.def]);
+            let mut names: Vec<String> =
+                callers.filter(|def| !def.file.is_library()).map(|def| def.to_string()).collect();
+            names.dedup();
+            let way = if names.len() > 1 {
+                format!("\nthe program comes here through {}", names.join(" -> "))
+            } else {
+                String::new()
+            };
+            diagnostics.push(Diagnostic { hint: found.hint.clone() + &way, ..found.clone() });
+        }
+        diagnostics
+    }
+
     /// Each fact is an input of its own, so that a change reruns only the queries that read it.
-    fn publish_board(&mut self, db: &mut Database, board: &Board, goal: Goal) {
+    fn publish_board(&mut self, db: &mut Database, board: &Board, goal: Goal, may_allocate: bool) {
         let (settings, core) = (Settings::get(db), Core::get(db));
         let goal = if goal == Goal::Speed { optimise::Goal::Speed } else { optimise::Goal::Size };
         if (settings.goal(db), settings.hooks(db), core.isa(db)) != (goal, Some(board.hooks), board.isa()) {
+            self.linker.invalidate_all();
+        }
+        if settings.may_allocate(db) != may_allocate {
+            settings.set_may_allocate(db).to(may_allocate);
             self.linker.invalidate_all();
         }
         if settings.goal(db) != goal {
@@ -99,8 +127,9 @@ impl Firmware {
         }
     }
 
+    /// Tells whether the program allocates.
     #[tracing::instrument(skip_all, name = "schedule")]
-    fn compile_reachable(&mut self, db: &Database, vector_table: Symbol) {
+    fn compile_reachable(&mut self, db: &Database, vector_table: Symbol) -> bool {
         let compile = |db: &Database, &symbol: &Symbol| -> Arc<Fragment> {
             match symbol {
                 Symbol::Function(instance) => clef_thumb::code(db, instance).clone(),
@@ -111,7 +140,7 @@ impl Firmware {
         loop {
             let stale = self.linker.next_stale(&mut walk);
             if stale.is_empty() {
-                return;
+                return self.linker.has_reached(&walk, clef_thumb::allocator());
             }
             for (&symbol, fragment) in stale.iter().zip(workers::map(db, &stale, compile)) {
                 self.linker.supply(&mut walk, symbol, fragment);
@@ -180,9 +209,10 @@ fn boot_block(db: &Database, second_stage: Instance) -> Result<Vec<u8>, Failure>
     Ok(formats::rp2040_boot_block(&code.bytes))
 }
 
-fn does_not_fit(overflow: &Overflow, stack_size: u32) -> Diagnostic<()> {
+fn does_not_fit(overflow: &Overflow, memory: MemoryMap) -> Diagnostic<()> {
     let Overflow { region, capacity, needed, largest } = overflow;
-    let stack = if *region == "RAM" { format!(", {stack_size} of them for the stack,") } else { String::new() };
+    let users = if memory.has_region { "the stack and the region" } else { "the stack" };
+    let stack = if *region == "RAM" { format!(", {} of them for {users},", memory.reserved()) } else { String::new() };
     let message = format!(
         "the program is {} bytes too large for {region}: it needs {needed}{stack} and the board has {capacity}",
         needed - u64::from(*capacity)

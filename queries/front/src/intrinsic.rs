@@ -40,7 +40,7 @@ intrinsics! {
     /// These take a format, which inference checks and expands.
     Printf, PrintfLine, PrintfError, PrintfErrorLine, Sprintf, TrapFormat,
     VolatileRead, VolatileWrite, AddressOf, Semihost, WaitForInterrupt, Nop, Enter,
-    DataLoad, DataStart, DataEnd, ZeroedEnd,
+    DataLoad, DataStart, DataEnd, ZeroedEnd, RegionStart, RegionEnd,
     BoardStart, BoardExit, Exit,
     RunInitialisers, RunMain,
 }

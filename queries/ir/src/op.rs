@@ -107,6 +107,14 @@ impl Shape {
         self.0.as_ref().1.iter().map(|field| field.0)
     }
 
+    pub fn has_mutable_fields(self) -> bool {
+        self.0.1.iter().any(|field| field.1)
+    }
+
+    pub fn has_pointers(self) -> bool {
+        self.fields().any(|field| field == Scalar::Pointer)
+    }
+
     pub fn is_mutable(self, index: u32) -> bool {
         self.0.1[index as usize].1
     }
@@ -291,12 +299,20 @@ pub enum Op {
     Load(Shape, u32),
     /// Address, value.
     Store(Shape, u32),
-    /// A new object, from its fields. Escape analysis proves that it can live in the frame.
+    /// A new object, from its fields. Those that remain after placement live in the frame.
     New(Shape),
-    /// A new array of as many unset elements as the operand says.
+    /// A [`Op::New`] that lives in the region.
+    Boxed(Shape),
+    /// A new array of as many unset elements as the operand says. Those that remain after placement live in the region.
     NewArray(Shape),
     /// A [`Op::NewArray`] that escape analysis has given this many elements in the frame.
     FrameArray(Shape, u32),
+    Retain,
+    Release,
+    /// Zeroes this many elements in the frame.
+    Zero(Shape, u32),
+    /// Releases the pointers in this many elements in the frame, and makes them null.
+    ReleaseContents(Shape, u32),
     /// Its results follow it directly, as [`Op::Result`].
     Call(Callee),
     Result(u32),
@@ -331,7 +347,8 @@ impl Op {
 
     /// Whether it may read and write any memory. A register access may start or await a DMA transfer.
     pub fn is_barrier(self) -> bool {
-        matches!(self, Self::Call(_) | Self::VolatileLoad | Self::VolatileStore(_) | Self::Machine(_))
+        let counts = matches!(self, Self::Retain | Self::Release | Self::Zero(..) | Self::ReleaseContents(..));
+        counts || matches!(self, Self::Call(_) | Self::VolatileLoad | Self::VolatileStore(_) | Self::Machine(_))
     }
 
     pub fn gives_value(self) -> bool {
@@ -339,6 +356,6 @@ impl Op {
     }
 
     pub fn is_allocation(self) -> bool {
-        matches!(self, Self::New(_) | Self::NewArray(_) | Self::FrameArray(..))
+        matches!(self, Self::New(_) | Self::Boxed(_) | Self::NewArray(_) | Self::FrameArray(..))
     }
 }

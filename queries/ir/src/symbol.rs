@@ -112,6 +112,8 @@ pub enum Boundary {
     DataStart,
     DataEnd,
     ZeroedEnd,
+    RegionStart,
+    RegionEnd,
     StackTop,
 }
 
@@ -122,6 +124,10 @@ impl Symbol {
 
     pub fn reserved(owner: DefId, index: u32, shape: Shape, count: u32) -> Self {
         Self::Reserved(Intern::new((owner, index, shape, count)))
+    }
+
+    pub fn as_function(self) -> Option<Instance> {
+        if let Self::Function(instance) = self { Some(instance) } else { None }
     }
 
     /// The definition whose edits can change what the symbol holds.

@@ -33,6 +33,12 @@ pub struct Settings {
     pub goal: Goal,
     #[returns(copy)]
     pub hooks: Option<Hooks>,
+    /// Whether the memory model has a region. Without one, an object that outlives its frame is an error.
+    #[returns(copy)]
+    pub may_allocate: bool,
+    /// Whether anything in the program does allocate, so that all of it has to count references.
+    #[returns(copy)]
+    pub counts: bool,
 }
 
 /// The functions that a board supplies.

@@ -4,12 +4,12 @@ use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::{Db, Loc};
 use clef_ir::analysis::escape;
 use clef_ir::optimise::{self, CallSite, Goal};
-use clef_ir::{Callee, Function, Instance, Op, Symbol};
+use clef_ir::{Callee, Function, Instance, Op, Part, Symbol};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use crate::placement::Known;
-use crate::specialise::can_inline;
+use crate::specialise::{can_inline, is_recursive};
 use crate::{Context, InstanceKey, Settings, lower};
 
 #[derive(PartialEq, Eq)]
@@ -33,7 +33,7 @@ pub(crate) fn optimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Optimise
     let context = Context::new(db, instance.def);
     let statics = |def, index| context.object(def, index);
     let mut function = context.specialised(instance).clone();
-    let mut diagnostics = context.placement(instance).apply(&mut function);
+    let mut diagnostics = context.placement(instance).apply(context, &mut function);
     if lower::is_too_large(instance) {
         let message = format!("`{}` is used at a type that is too large", instance.def.name);
         diagnostics.push(Diagnostic::new(
@@ -58,7 +58,23 @@ pub(crate) fn finish(context: Context, optimised: &Optimised, stride: optimise::
     optimise::finish(&mut function, Settings::get(context.db()).goal(context.db()), stride, &|def, index| {
         context.object(def, index)
     });
+    if Settings::get(context.db()).counts(context.db()) {
+        let takes_ownership = |callee| match callee {
+            Callee::Direct(instance) => owns_arguments(context, instance),
+            Callee::Hook(hook) => context.hook(hook).is_some_and(|instance| owns_arguments(context, instance)),
+            Callee::Indirect => true,
+        };
+        clef_ir::counts::insert_counts(&mut function, owns_arguments(context, optimised.instance), &takes_ownership);
+    }
     Finished { function, written: outcome.written, diagnostics: optimised.diagnostics.clone() }
+}
+
+/// A function that a tail call has to be able to jump to owns its arguments, as its caller is gone by then. The others
+/// borrow theirs, which takes no counting.
+fn owns_arguments(context: Context, instance: Instance) -> bool {
+    !matches!(instance.part, Part::Lambda(_))
+        || context.view.traits(instance.def).applies_value
+        || is_recursive(context, instance)
 }
 
 /// Costs are in the units of [`optimise::cost`].

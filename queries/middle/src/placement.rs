@@ -1,4 +1,4 @@
-//! Where each object that a function creates lives: in its frame, in static memory, or nowhere, which is an error.
+//! Where each object that a function creates lives: in its frame, in static memory, or in the region.
 
 use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::{Db, Loc};
@@ -11,6 +11,8 @@ use crate::{Context, InstanceKey};
 
 /// The most elements of an array whose size is known only by its range. A wider range means that nothing bounds it.
 const LARGEST_INFERRED_COUNT: i64 = 4096;
+/// Where there is a region, such an array takes a frame only if it wastes little there.
+const LARGEST_GUESSED_CELLS: i64 = 256;
 const LARGEST_COUNT: i64 = 1 << 24;
 
 #[derive(Default, PartialEq, Eq)]
@@ -41,7 +43,7 @@ pub(crate) fn placement<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Placemen
     }
     let outcome = escape::analyse(function, &Known { context, caller: instance, assumed: &IndexMap::new() });
     let escapes: IndexMap<Value, Escape> = outcome.escapes.into_iter().collect();
-    let counts = element_counts(function);
+    let counts = element_counts(function, may_allocate(context));
     let runs_once =
         instance.is_root() && context.view.signature(instance.def).is_some_and(|signature| signature.is_stored());
     let home = |value: Value| match (counts.get(&value).copied().unwrap_or(Some(1)), escapes.get(&value)) {
@@ -57,11 +59,14 @@ pub(crate) fn placement<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Placemen
 }
 
 /// For each new array, the most elements that it can have.
-fn element_counts(function: &Function) -> IndexMap<Value, Option<u32>> {
+fn element_counts(function: &Function, may_allocate: bool) -> IndexMap<Value, Option<u32>> {
     let count = |finding| {
         let ranges::Finding::CountAtMost(array, count) = finding else { return None };
-        let limit =
-            if function.as_integer(function[array].args[0]).is_some() { LARGEST_COUNT } else { LARGEST_INFERRED_COUNT };
+        let limit = match function[array].op {
+            _ if function.as_integer(function[array].args[0]).is_some() => LARGEST_COUNT,
+            Op::NewArray(shape) if may_allocate => LARGEST_GUESSED_CELLS / i64::from(shape.field_count().max(1)),
+            _ => LARGEST_INFERRED_COUNT,
+        };
         Some((array, (count <= limit).then_some(count.max(0) as u32)))
     };
     ranges::analyse(function, &Graph::new(function)).into_iter().filter_map(count).collect()
@@ -69,12 +74,22 @@ fn element_counts(function: &Function) -> IndexMap<Value, Option<u32>> {
 
 impl Placement {
     /// Whether inlining may give an object a home: the caller's frame, or a size from constant arguments.
-    pub fn needs_caller(&self) -> bool {
-        self.objects.iter().any(|(_, home)| matches!(home, Home::Unbounded | Home::Escapes(Escape::ToCaller)))
+    pub fn needs_caller(&self, context: Context, function: &Function) -> bool {
+        // With a region nothing is at stake but speed, so only a function that may come to allocate nothing is copied.
+        const LARGEST_COPIED: u32 = 200;
+        let may_gain = |home: Home| matches!(home, Home::Unbounded | Home::Escapes(Escape::ToCaller));
+        let is_hopeless = |&(value, home): &(Value, Home)| match (function[value].op, home) {
+            (_, Home::Frame(_) | Home::Static(_)) => false,
+            (Op::New(shape), _) if shape.class() == ShapeClass::Record && !shape.has_mutable_fields() => true,
+            _ => !may_gain(home),
+        };
+        self.objects.iter().any(|&(_, home)| may_gain(home))
+            && !(may_allocate(context)
+                && (self.objects.iter().any(is_hopeless) || clef_ir::optimise::cost(function) > LARGEST_COPIED))
     }
 
     /// Rewrites the function that this placement is of, and gives an error for each object without a home.
-    pub fn apply(&self, function: &mut Function) -> Vec<Diagnostic<Loc>> {
+    pub fn apply(&self, context: Context, function: &mut Function) -> Vec<Diagnostic<Loc>> {
         let results = function.results.clone();
         self.ordinary_calls.iter().for_each(|&block| function.make_call_ordinary(block, &results));
         let homes = function.homes();
@@ -87,6 +102,12 @@ impl Placement {
                     make_static(function, block, value, shape, Symbol::reserved(function.loc.def, index, shape, count));
                 }
                 (Home::Frame(elements), _) => count = elements,
+                _ if may_allocate(context) => {
+                    if let Op::New(_) = function[value].op {
+                        function[value].op = Op::Boxed(shape);
+                    }
+                    continue;
+                }
                 _ if diagnostics.iter().any(|earlier| earlier.place == function[value].loc) => {}
                 _ => diagnostics.push(homeless(home, shape, function[value].loc)),
             }
@@ -97,6 +118,10 @@ impl Placement {
         }
         diagnostics
     }
+}
+
+fn may_allocate(context: Context) -> bool {
+    crate::Settings::get(context.db()).may_allocate(context.db())
 }
 
 fn make_static(function: &mut Function, block: Block, object: Value, shape: Shape, symbol: Symbol) {
@@ -115,7 +140,8 @@ fn homeless(home: Home, shape: Shape, loc: Loc) -> Diagnostic<Loc> {
         ShapeClass::Closure => "closure",
         ShapeClass::Element if shape == Shape::bytes() => "string or array",
         ShapeClass::Element => "array",
-        ShapeClass::Record | ShapeClass::Variable => "mutable record",
+        _ if shape.has_mutable_fields() => "mutable record",
+        _ => "value of a recursive type",
     };
     let (why, hint) = match home {
         Home::Escapes(Escape::Kept) => {
@@ -135,7 +161,8 @@ fn homeless(home: Home, shape: Shape, loc: Loc) -> Diagnostic<Loc> {
             "give it a constant size; print text directly in place of building it",
         ),
     };
-    Diagnostic::new(Code::Escapes, loc, format!("this {what} {why}"), hint).labelled("this would need a heap")
+    Diagnostic::new(Code::Escapes, loc, format!("this {what} {why}"), hint)
+        .labelled("this would allocate, which the memory model `static` forbids")
 }
 
 /// What an instance does with the pointers that it is given. A recursive group is solved here as a whole.

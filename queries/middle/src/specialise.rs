@@ -54,15 +54,18 @@ fn required_body<'db>(context: Context<'db>, caller: Instance, site: &CallSite) 
     }
     let is_required = is_requested
         || takes_lambda && optimise::cost(context.specialised(callee)) <= LARGEST_HIGHER_ORDER
-        || context.placement(callee).needs_caller();
+        || context.placement(callee).needs_caller(context, context.specialised(callee));
     is_required.then(|| context.specialised(callee))
 }
 
 pub(crate) fn can_inline(context: Context, callee: Instance, caller: Instance) -> bool {
+    !is_recursive(context, callee) && !context.leads_back(callee, caller) && !lower::is_too_large(callee)
+}
+
+pub(crate) fn is_recursive(context: Context, instance: Instance) -> bool {
     let may_recurse =
-        !callee.is_root() || context.view.traits(callee.def).group.is_some() || callee.def.file.is_library();
-    let is_recursive = may_recurse && context.reach(callee).contains(&callee);
-    !is_recursive && !context.leads_back(callee, caller) && !lower::is_too_large(callee)
+        !instance.is_root() || context.view.traits(instance.def).group.is_some() || instance.def.file.is_library();
+    may_recurse && context.reach(instance).contains(&instance)
 }
 
 fn is_known_closure(context: Context, function: &Function, value: Value) -> bool {

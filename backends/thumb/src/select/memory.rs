@@ -88,13 +88,16 @@ impl Selector<'_> {
             Op::Store(shape, field) => {
                 self.transfer(false, shape.field(field), inst.args[1], inst.args[0], offset_of(shape, field))
             }
-            Op::New(shape) => {
-                for ((&field, scalar), offset) in inst.args.iter().zip(shape.fields()).zip(offsets(shape)) {
-                    self.transfer(false, scalar, field, value, offset);
-                }
-            }
+            Op::New(shape) => self.initialise(value, shape),
             Op::VolatileStore(scalar) => self.transfer(false, scalar, inst.args[1], inst.args[0], 0),
             _ => self.transfer(true, inst.ty, value, inst.args[0], 0),
+        }
+    }
+
+    /// Stores the operands of a new object in its fields.
+    pub(super) fn initialise(&mut self, object: Value, shape: clef_ir::Shape) {
+        for ((&field, scalar), offset) in self.ir[object].args.iter().zip(shape.fields()).zip(offsets(shape)) {
+            self.transfer(false, scalar, field, object, offset);
         }
     }
 

@@ -8,6 +8,7 @@ mod calls;
 mod conditions;
 mod constants;
 mod memory;
+mod region;
 mod wide;
 
 use clef_front::Loc;
@@ -17,6 +18,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
 
 use self::constants::SharedConstants;
+pub(crate) use self::region::runtime;
 use crate::Options;
 use crate::isa::{Instruction, Isa, Reg};
 use crate::mir::{self, Inst, Kind, Source};
@@ -157,9 +159,12 @@ impl Selector<'_> {
                 let results = following.iter().take_while(|&&next| matches!(self.ir[next].op, Op::Result(_))).count();
                 self.call(callee, args, &following[..results]);
             }
+            Op::Boxed(_) | Op::NewArray(_) | Op::Retain | Op::Release | Op::Zero(..) | Op::ReleaseContents(..) => {
+                self.region_operation(value)
+            }
             Op::Machine(op) => self.machine(op, value, args),
             Op::Result(_) | Op::Assume(_) | Op::FrameArray(..) => {}
-            Op::Constant(_) | Op::Undefined | Op::Parameter | Op::NewArray(_) | Op::Get(_) | Op::Set(_) => {
+            Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Get(_) | Op::Set(_) => {
                 unreachable!("{:?} in a finished function", inst.op)
             }
         }

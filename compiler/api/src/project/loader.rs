@@ -94,7 +94,8 @@ impl Loader<'_> {
             limit.as_ref().and_then(|limit| Some((*limit.get_ref(), document.place(limit.span())?)))
         };
         (self.project.flash_budget, self.project.ram_budget) = (limit(&budget.flash), limit(&budget.ram));
-        self.project.stack_size = compilation.stack_size;
+        (self.project.stack_size, self.project.region_size) = (compilation.stack_size, compilation.region_size);
+        self.project.may_allocate = compilation.memory_model.map(|model| model.may_allocate());
         match (board, &platform.board) {
             (Some(_), _) => {}
             (None, Some(name)) => {

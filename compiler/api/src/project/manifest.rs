@@ -40,8 +40,8 @@ table! {
 }
 
 table! {
-    Compilation { target: Text, stack_size: Option<u32>, memory_model: Option<MemoryModel>, }
-    ignored { clock_mhz region_size max_stack_size heap_size linker_script }
+    Compilation { target: Text, stack_size: Option<u32>, region_size: Option<u32>, memory_model: Option<MemoryModel>, }
+    ignored { clock_mhz max_stack_size heap_size linker_script }
 }
 
 table! {
@@ -67,7 +67,7 @@ table! {
     ignored {}
 }
 
-/// Nothing allocates yet, so a program that compiles meets every model.
+/// The last three are the names that older manifests use.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum MemoryModel {
@@ -77,4 +77,11 @@ pub(super) enum MemoryModel {
     StackOnly,
     StaticPools,
     Arena,
+}
+
+impl MemoryModel {
+    /// Firmware has no allocator but the region, so `standard` means that too.
+    pub fn may_allocate(self) -> bool {
+        !matches!(self, Self::Static | Self::StackOnly)
+    }
 }

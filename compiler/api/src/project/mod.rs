@@ -25,6 +25,9 @@ pub(crate) struct Project {
     /// Or why a build has none.
     pub board: Option<Result<BoardSource, Box<Problem>>>,
     pub stack_size: Option<u32>,
+    pub region_size: Option<u32>,
+    /// The manifest's memory model, in place of the board's.
+    pub may_allocate: Option<bool>,
     pub flash_budget: Option<(u32, Place)>,
     pub ram_budget: Option<(u32, Place)>,
 }

@@ -71,6 +71,7 @@ pub fn analyse(function: &Function, callees: &dyn Callees) -> Outcome {
         places: IndexMap::from_iter([(Place::Port(Port::Outside), Set::from([OUTSIDE]))]),
         targets: SecondaryMap::new(),
         written: Set::new(),
+        rearranged: Set::new(),
         returned: Set::new(),
         has_changed: true,
     };
@@ -100,6 +101,8 @@ struct Flow<'a> {
     places: IndexMap<Place, Set, FxBuildHasher>,
     targets: SecondaryMap<Value, Set>,
     written: Set,
+    /// The places that a pointer to the same place is stored in.
+    rearranged: Set,
     returned: Set,
     has_changed: bool,
 }
@@ -145,7 +148,7 @@ impl Flow<'_> {
                     self.store(&self.targets[inst.args[1]].clone(), &self.targets[inst.args[0]].clone());
                 }
                 Op::AddressToInteger => self.written.extend(&self.targets[inst.args[0]]),
-                Op::New(shape) => {
+                Op::New(shape) | Op::Boxed(shape) => {
                     self.store(&self.all_targets(&inst.args), &self.targets[value].clone());
                     if shape.class() == ShapeClass::Closure {
                         self.closure(value);
@@ -227,6 +230,7 @@ impl Flow<'_> {
     }
 
     fn store(&mut self, pointees: &Set, holders: &Set) {
+        self.rearranged.extend(pointees.intersection(holders));
         for &holder in holders {
             pointees.iter().for_each(|&pointee| self.has_changed |= self.places[holder].insert(pointee));
         }
@@ -264,22 +268,8 @@ impl Flow<'_> {
     fn outcome(&self) -> Outcome {
         let lasting = self.indexes(|place| matches!(place, Place::Port(Port::Outside) | Place::Static(..)));
         let parameters = self.indexes(|place| matches!(place, Place::Port(port) if port != Port::Outside));
-        // A foreign object's pointers to what is behind it were there before.
-        let added = |holders: &Set| -> Set {
-            let own = |holder: usize| {
-                holder
-                    + usize::from(matches!(
-                        self.place(holder),
-                        Place::Port(Port::Parameter(_)) | Place::Static(_, false)
-                    ))
-            };
-            holders
-                .iter()
-                .flat_map(|&holder| self.places[holder].iter().copied().filter(move |&inner| inner != own(holder)))
-                .collect()
-        };
-        let kept = self.reachable(added(&lasting));
-        let to_caller = self.reachable(added(&parameters).union(&self.returned).copied().collect());
+        let kept = self.reachable(self.added_to(&lasting));
+        let to_caller = self.reachable(self.added_to(&parameters).union(&self.returned).copied().collect());
 
         let mut outcome = Outcome::default();
         let mut reasons = IndexMap::<usize, Escape, FxBuildHasher>::default();
@@ -308,25 +298,31 @@ impl Flow<'_> {
         };
         let summary = &mut outcome.summary;
         summary.written = ports(&self.written);
-        summary.returned = ports(&self.through_allocations(self.returned.clone()));
-        summary.stored.extend(ports(&kept).into_iter().map(|port| (port, Port::Outside)));
-        for holder in parameters.iter().map(|&holder| Set::from([holder])) {
-            let pointees = ports(&self.through_allocations(added(&holder)));
-            summary.stored.extend(
-                pointees
-                    .into_iter()
-                    .flat_map(|pointee| ports(&holder).into_iter().map(move |holder| (pointee, holder))),
-            );
+        summary.returned = ports(&self.returned);
+        // The caller cannot see into a new object, so what one holds counts as kept.
+        let is_allocation = |&index: &usize| matches!(self.place(index), Place::Allocation(_));
+        let boxed = self.behind(&to_caller.iter().copied().filter(is_allocation).collect());
+        summary.stored.extend(ports(&kept).into_iter().chain(ports(&boxed)).map(|port| (port, Port::Outside)));
+        for &holder in &parameters {
+            let Place::Port(port) = self.place(holder) else { continue };
+            summary
+                .stored
+                .extend(ports(&self.added_to(&Set::from([holder]))).into_iter().map(|pointee| (pointee, port)));
         }
         outcome
     }
 
-    /// `places`, and what the allocations among them lead to.
-    fn through_allocations(&self, mut places: Set) -> Set {
-        let allocations =
-            places.iter().copied().filter(|&index| matches!(self.place(index), Place::Allocation(_))).collect();
-        places.extend(self.behind(&allocations));
-        places
+    /// What this function stores in `holders`. A foreign object's pointers to what is behind it were there before.
+    fn added_to(&self, holders: &Set) -> Set {
+        let mut added = Set::new();
+        for &holder in holders {
+            let original = match self.place(holder) {
+                Place::Port(Port::Parameter(_)) | Place::Static(_, false) => Some(holder + 1),
+                _ => (!self.rearranged.contains(&holder)).then_some(holder),
+            };
+            added.extend(self.places[holder].iter().filter(|&&inner| Some(inner) != original));
+        }
+        added
     }
 
     /// The allocations that the next round of a loop around them can reach.

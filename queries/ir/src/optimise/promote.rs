@@ -10,17 +10,19 @@ use crate::{Args, Function, Op, Value, Variable};
 
 /// Scalar replacement: a mutable record whose address goes nowhere becomes a variable for each field.
 pub(super) fn replace_records(function: &mut Function) -> bool {
-    let records: Vec<Value> = function.insts().filter(|&inst| matches!(function[inst].op, Op::New(_))).collect();
+    let records: Vec<Value> =
+        function.insts().filter(|&inst| matches!(function[inst].op, Op::New(_) | Op::Boxed(_))).collect();
     if records.is_empty() {
         return false;
     }
     let mut other_uses: SecondaryMap<Value, u32> = function.use_counts();
     for cell in function.insts().filter_map(|inst| Cell::of(function, inst)) {
-        other_uses[cell.address] -= u32::from(function[cell.address].op == Op::New(cell.shape));
+        other_uses[cell.address] -=
+            u32::from(matches!(function[cell.address].op, Op::New(shape) | Op::Boxed(shape) if shape == cell.shape));
     }
     let mut fields: FxHashMap<Value, Vec<Variable>> = FxHashMap::default();
     for record in records.into_iter().filter(|&record| other_uses[record] == 0) {
-        let Op::New(shape) = function[record].op else { continue };
+        let (Op::New(shape) | Op::Boxed(shape)) = function[record].op else { continue };
         fields.insert(record, shape.fields().map(|ty| function.variables.push(ty.computed())).collect());
     }
     for block in function.blocks.keys().filter(|_| !fields.is_empty()) {

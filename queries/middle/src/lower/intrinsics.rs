@@ -168,6 +168,8 @@ impl Lowerer<'_> {
             DataLoad => boundary(self, Boundary::DataLoad),
             DataStart => boundary(self, Boundary::DataStart),
             DataEnd => boundary(self, Boundary::DataEnd),
+            RegionStart => boundary(self, Boundary::RegionStart),
+            RegionEnd => boundary(self, Boundary::RegionEnd),
             ZeroedEnd => boundary(self, Boundary::ZeroedEnd),
             BoardStart | BoardExit => return self.board(intrinsic, values),
             RunInitialisers => return self.run_initialisers(),

@@ -125,7 +125,7 @@ impl Folder<'_, '_, '_> {
         let source = &self.function[address];
         let (base, element) = match source.op {
             // The shapes differ where a branch that is never taken reads another closure's captures.
-            Op::New(made)
+            Op::New(made) | Op::Boxed(made)
                 if !shape.is_mutable(field)
                     && field < made.field_count()
                     && made.field(field) == shape.field(field) =>
