@@ -54,11 +54,41 @@ codes! {
     IncompleteMatch = "W0001",
     UnreachableArm = "W0002",
     DiscardedValue = "W0003",
+    MisspeltCase = "W0004",
 }
 
 impl Code {
     pub fn is_error(self) -> bool {
         self.as_str().starts_with('E')
+    }
+
+    /// The label of a diagnostic that has none of its own.
+    fn label(self) -> &'static str {
+        match self {
+            Self::Syntax => "not expected here",
+            Self::BadLiteral => "not a valid literal",
+            Self::NotInClef => "not part of Clef",
+            Self::NotImplemented => "not available yet",
+            Self::Limit => "past the limit",
+            Self::UnknownName => "not in scope here",
+            Self::Inaccessible => "not accessible",
+            Self::Duplicate => "defined again",
+            Self::TypeMismatch => "does not fit here",
+            Self::UnsupportedOperation => "not possible for this type",
+            Self::WrongCount => "the count is wrong",
+            Self::BadField => "check the fields",
+            Self::NotMutable => "cannot be assigned to",
+            Self::NeedsAnnotation => "needs a type annotation",
+            Self::BadPattern => "in this pattern",
+            Self::BadFormat => "in this format",
+            Self::BadDefinition => "in this definition",
+            Self::NotConstant => "not known at compile time",
+            Self::IncompleteMatch => "some values match nothing",
+            Self::UnreachableArm => "never matches",
+            Self::DiscardedValue => "this value is unused",
+            Self::MisspeltCase => "matches every value",
+            _ => "here",
+        }
     }
 }
 
@@ -82,7 +112,7 @@ pub struct Diagnostic<Place> {
 
 impl<Place> Diagnostic<Place> {
     pub fn new(code: Code, place: Place, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, place, message: message.into(), label: "here".to_owned(), hint: hint.into(), related: None }
+        Self { code, place, message: message.into(), label: code.label().to_owned(), hint: hint.into(), related: None }
     }
 
     pub fn labelled(self, label: impl Into<String>) -> Self {

@@ -82,7 +82,8 @@ impl<'a> Checker<'a> {
         }
         if let Some(missing) = self.witness(&rows, vec![None]).and_then(|mut values| values.pop()) {
             let hint = "add an arm for it; a value that matches nothing stops the program";
-            self.warn(Code::IncompleteMatch, site, format!("this match does not cover `{missing}`"), hint);
+            let what = if missing == "_" { "every value".to_owned() } else { format!("`{missing}`") };
+            self.warn(Code::IncompleteMatch, site, format!("this match does not cover {what}"), hint);
         }
     }
 
@@ -119,8 +120,21 @@ impl<'a> Checker<'a> {
         }
         let mut values = self.witness(&specialise(rows, None, 0), rest.clone())?;
         let missing = all.iter().find(|constructor| arity_of(constructor).is_none());
-        values.push(missing.map_or_else(|| "_".to_owned(), |&constructor| self.render(ty, constructor, None)));
+        values.push(match missing {
+            Some(&constructor) => self.render(ty, constructor, None),
+            None => self.unused_number(ty, |number| arity_of(&Constructor::Integer(number)).is_some()),
+        });
         Some(values)
+    }
+
+    /// An example of what a column misses: for an enum a case, if there is one left.
+    fn unused_number(&self, ty: Ty, is_used: impl Fn(i64) -> bool) -> String {
+        let TyKind::Named(def, _) = self.body.resolve(ty, &[]).kind() else { return "_".to_owned() };
+        let TypeDefKind::Enum(_, cases) = &self.view.type_def(*def).kind else { return "_".to_owned() };
+        match cases.iter().find(|case| !is_used(case.1)) {
+            Some((case, _)) => format!("{}.{case}", def.name),
+            None => format!("enum<{}> {}", def.name, (0..).find(|&number| !is_used(number)).unwrap_or(0)),
+        }
     }
 
     fn under(

@@ -12,7 +12,7 @@ use crate::items::{Items, items};
 use crate::names::{Resolver, imported_modules};
 use crate::typed::Body;
 use crate::types::{Signature, TypeDef};
-use crate::{Db, DefId, DefKey, Loc, Site, Traits, infer, traits, type_defs};
+use crate::{Db, DefId, DefKey, Loc, Name, Site, Traits, infer, traits, type_defs};
 
 #[derive(Clone)]
 pub(crate) struct CheckedFile {
@@ -77,7 +77,7 @@ pub(crate) fn checked_file(db: &dyn Db, file: SourceFile) -> CheckedFile {
         outline.diagnostics.iter().cloned().chain(import_errors(db, file)).chain(module_errors(db, file));
     checked.diagnostics.extend(outline_errors.map(|found| found.map_place(in_file)));
     checked.diagnostics.extend(located.into_iter().map(|found| found.map_place(|loc| span_of(db, loc))));
-    drop_consequences(&mut checked.diagnostics, imported_modules(db, file).iter().any(Vec::is_empty), outline);
+    drop_consequences(db, file, &mut checked.diagnostics);
     checked
 }
 
@@ -129,10 +129,19 @@ fn module_errors(db: &dyn Db, file: SourceFile) -> impl Iterator<Item = Diagnost
 }
 
 /// Sorts by place, and keeps one error for a name that is unknown in many places, as after a misspelt definition.
-fn drop_consequences(diagnostics: &mut Vec<Diagnostic<Span>>, has_failed_import: bool, outline: &Items) {
+fn drop_consequences(db: &dyn Db, file: SourceFile, diagnostics: &mut Vec<Diagnostic<Span>>) {
+    let outline = items(db, file);
+    let has_failed_import = imported_modules(db, file).iter().any(Vec::is_empty);
+    let is_misread = diagnostics.iter().any(|found| matches!(found.code, Code::Syntax | Code::NotImplemented));
+    let is_doubtful = |range: TextRange| {
+        let path = file.text(db).get(std::ops::Range::from(range)).unwrap_or_default();
+        path.split(['.', ' ', '(']).any(|name| outline.doubtful_names.contains(&Name::new(name)))
+    };
     diagnostics.sort_by_key(|found| found.place.range.start());
     let mut seen = rustc_hash::FxHashSet::default();
     diagnostics.retain(|found| match found.code {
+        code if !code.is_error() => !is_misread,
+        Code::UnknownName if is_doubtful(found.place.range) => false,
         Code::UnknownName if has_failed_import => outline.import_ranges.contains(&found.place.range),
         Code::UnknownName | Code::Inaccessible | Code::NotImplemented => seen.insert(found.message.clone()),
         _ => true,

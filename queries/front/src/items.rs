@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clef_syntax::SyntaxKind::*;
 use clef_syntax::{GreenNode, Node, SyntaxKind, TextRange, TextSize};
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::gateway::SourceFile;
@@ -21,6 +21,8 @@ pub(crate) struct Items {
     /// Where each of the scope's modules is named.
     pub module_ranges: Vec<TextRange>,
     pub diagnostics: Vec<Diagnostic<TextRange>>,
+    /// Names that a reported declaration may have been meant to define. Their uses are no further errors.
+    pub doubtful_names: FxHashSet<Name>,
 }
 
 pub(crate) struct Item {
@@ -63,7 +65,7 @@ pub(crate) fn items(db: &dyn Db, file: SourceFile) -> Items {
     let _span = tracing::info_span!("items").entered();
     let parsed = parse(db, file);
     let syntax_error = |error: &clef_syntax::SyntaxError| {
-        Diagnostic::new(Code::Syntax, error.range, error.message.clone(), error.hint)
+        Diagnostic::new(Code::Syntax, error.range, error.message.clone(), error.hint).labelled(error.label)
     };
     let mut collector = Collector {
         file: file.id(db),
@@ -73,11 +75,12 @@ pub(crate) fn items(db: &dyn Db, file: SourceFile) -> Items {
         module_ranges: Vec::new(),
         diagnostics: parsed.errors.iter().map(syntax_error).collect(),
         syntax_errors: parsed.errors.iter().map(|error| error.range.start()).collect(),
+        doubtful_names: FxHashSet::default(),
         position: 0,
     };
     collector.file(parsed.root());
-    let Collector { defs, scope, import_ranges, module_ranges, diagnostics, .. } = collector;
-    Items { defs, scope: Arc::new(scope), import_ranges, module_ranges, diagnostics }
+    let Collector { defs, scope, import_ranges, module_ranges, diagnostics, doubtful_names, .. } = collector;
+    Items { defs, scope: Arc::new(scope), import_ranges, module_ranges, diagnostics, doubtful_names }
 }
 
 /// Stops an edit to one body from reaching the name resolution of the others.
@@ -104,6 +107,7 @@ struct Collector {
     module_ranges: Vec<TextRange>,
     diagnostics: Vec<Diagnostic<TextRange>>,
     syntax_errors: Vec<TextSize>,
+    doubtful_names: FxHashSet<Name>,
     /// Counts declarations. A name is visible from the position in its entry onwards.
     position: u32,
 }
@@ -213,6 +217,7 @@ impl Collector {
         }
         if is_broken && node.kind() != ModuleDecl {
             self.lost_names(node, context);
+            self.doubt_names(node);
         }
     }
 
@@ -262,6 +267,9 @@ impl Collector {
                 self.destructuring(binding, context, is_broken);
                 continue;
             };
+            if let Some(active_pattern) = binding.node(Name).filter(|name| name.has(Bar)) {
+                self.doubt_names(active_pattern);
+            }
             self.check_unique(Namespace::Value, name, binding.node(Name).unwrap_or(binding).range(), context);
             let def = self.define(binding, name, if is_broken { Role::Broken } else { Role::Binding }, context);
             self.declare(Namespace::Value, name, Target::whole(def), visible_from, context);
@@ -358,6 +366,12 @@ impl Collector {
         node.nodes().for_each(|child| self.lost_names(child, context));
     }
 
+    fn doubt_names(&mut self, node: Node) {
+        let names = node.tokens().filter(|token| token.kind() == Ident);
+        self.doubtful_names.extend(names.map(|token| Name::new(token.name())));
+        node.nodes().for_each(|child| self.doubt_names(child));
+    }
+
     fn check_unique(&mut self, namespace: Namespace, name: Name, range: TextRange, context: Context) {
         let earlier = self.scope.entries(context.module, namespace, name).iter().find_map(|entry| {
             let item = self.defs.get(&entry.target.def)?;
@@ -406,7 +420,7 @@ fn contains_error(node: Node) -> bool {
     node.kind() == SyntaxKind::Error || node.nodes().any(contains_error)
 }
 
-fn pattern_variables(pattern: Node, names: &mut Vec<Name>) {
+pub(crate) fn pattern_variables(pattern: Node, names: &mut Vec<Name>) {
     if pattern.kind() == NamePat
         && pattern.nodes().count() == 1
         && let Some(&[name]) = pattern.first().map(segments).as_deref()

@@ -26,13 +26,14 @@ pub struct Parse {
 pub struct SyntaxError {
     pub range: TextRange,
     pub message: String,
+    /// A few words under the marked source.
+    pub label: &'static str,
     pub hint: &'static str,
 }
 
 /// Parses one source file.
 pub fn parse(text: &str) -> Parse {
-    let (tokens, errors) = lexer::tokenize(text);
-    let mut parser = parser::Parser::new(text, tokens, errors);
+    let mut parser = parser::Parser::new(text, lexer::tokenize(text));
     grammar::file(&mut parser);
     parser.finish()
 }

@@ -8,7 +8,7 @@
 use rowan::{Checkpoint, GreenNodeBuilder, TextRange, TextSize};
 
 use crate::SyntaxKind::{self, *};
-use crate::lexer::Lexeme;
+use crate::lexer::{Lexed, Lexeme};
 use crate::{Parse, SyntaxError};
 
 /// The deepest tree that parses. Chains of operators and of `elif` count, as each link is a level.
@@ -23,6 +23,10 @@ pub(crate) struct Parser<'a> {
     emitted: usize,
     builder: GreenNodeBuilder<'static>,
     errors: Vec<SyntaxError>,
+    lexer_errors: Vec<SyntaxError>,
+    has_tabs: bool,
+    /// Where the current declaration starts in the text.
+    declaration_start: u32,
     block_column: u32,
     /// The one token that is visible although it may be offside: the first of an item.
     admitted: usize,
@@ -32,16 +36,19 @@ pub(crate) struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a str, lexemes: Vec<Lexeme>, errors: Vec<SyntaxError>) -> Self {
+    pub fn new(text: &'a str, lexed: Lexed) -> Self {
         let mut builder = GreenNodeBuilder::new();
         builder.start_node(File.to_raw());
         let mut parser = Self {
             text,
-            lexemes,
+            lexemes: lexed.lexemes,
             current: 0,
             emitted: 0,
             builder,
-            errors,
+            errors: Vec::new(),
+            lexer_errors: lexed.errors,
+            has_tabs: lexed.has_tabs,
+            declaration_start: 0,
             block_column: 0,
             admitted: 0,
             depth: 0,
@@ -54,6 +61,7 @@ impl<'a> Parser<'a> {
     pub fn finish(mut self) -> Parse {
         self.emit_trivia();
         self.builder.finish_node();
+        self.errors.append(&mut self.lexer_errors);
         self.errors.sort_by_key(|error| error.range.start());
         Parse { green: self.builder.finish(), errors: self.errors }
     }
@@ -147,6 +155,21 @@ impl<'a> Parser<'a> {
         found
     }
 
+    /// Like [`Self::expect`], for what `keyword` needs. If the parser has run on into later lines, blames the keyword.
+    pub fn expect_after(&mut self, keyword: Lexeme, kind: SyntaxKind, hint: &'static str) -> bool {
+        if self.raw().kind == kind || !self.text[keyword.start as usize..self.raw().start as usize].contains('\n') {
+            return self.expect(kind, hint);
+        }
+        self.unfinished(keyword, kind, hint);
+        false
+    }
+
+    /// Reports that what `opening` starts lacks its `closing`.
+    pub fn unfinished(&mut self, opening: Lexeme, closing: SyntaxKind, hint: &'static str) {
+        let [opening_text, closing_text] = [opening.kind, closing].map(|kind| kind.fixed_text().unwrap_or_default());
+        self.error_at(opening, format!("this `{opening_text}` has no `{closing_text}`"), "left unfinished", hint);
+    }
+
     /// Makes the current token visible whatever its column.
     pub fn admit(&mut self) {
         self.admitted = self.current;
@@ -215,7 +238,7 @@ impl<'a> Parser<'a> {
             && self.peek() == Offside
             && let Some(&last) = self.lexemes[..self.current].iter().rfind(|token| !token.kind.is_trivia())
         {
-            return self.error_at(last, format!("expected {what} after this"), hint);
+            return self.error_at(last, format!("expected {what} after this"), "more has to follow", hint);
         }
         self.error(format!("expected {what}, found {}", self.describe()), hint);
     }
@@ -231,17 +254,28 @@ impl<'a> Parser<'a> {
     }
 
     pub fn error(&mut self, message: String, hint: &'static str) {
-        self.error_at(self.raw(), message, hint);
+        self.error_at(self.raw(), message, "not expected here", hint);
     }
 
     /// Also leaves an empty [`Error`] node, so that a subtree alone tells whether it is broken.
-    pub fn error_at(&mut self, token: Lexeme, message: String, hint: &'static str) {
+    fn error_at(&mut self, token: Lexeme, message: String, label: &'static str, hint: &'static str) {
         self.builder.start_node(Error.to_raw());
         self.builder.finish_node();
-        if !std::mem::replace(&mut self.recovering, true) {
+        if !std::mem::replace(&mut self.recovering, true) && !self.follows_lexer_error() {
             let range = TextRange::new(TextSize::new(token.start), TextSize::new(token.end));
-            self.errors.push(SyntaxError { range, message, hint });
+            self.errors.push(SyntaxError { range, message, label, hint });
         }
+    }
+
+    /// Whether the lexer has reported a mistake in this declaration already.
+    fn follows_lexer_error(&self) -> bool {
+        let start_of = |error: &SyntaxError| u32::from(error.range.start());
+        let first = self.lexer_errors.partition_point(|error| start_of(error) < self.declaration_start);
+        self.has_tabs || self.lexer_errors.get(first).is_some_and(|error| start_of(error) < self.raw().end)
+    }
+
+    pub fn start_declaration(&mut self) {
+        self.declaration_start = self.raw().start;
     }
 
     pub fn is_recovering(&self) -> bool {

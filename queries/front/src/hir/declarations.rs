@@ -115,7 +115,7 @@ impl Lowering {
         if node.node(Name).is_some_and(|name| name.has(Bar)) {
             self.refuse(node, Feature::ActivePatterns);
         }
-        let parameters = self.patterns(node);
+        let parameters = self.parameters(node);
         let result = node.node(ReturnType).map(|annotation| self.type_in(annotation));
         let body = self.expression_or_error(node.node(Block), node);
         let mut binding = hir::Binding {

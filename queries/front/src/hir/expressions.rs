@@ -86,6 +86,7 @@ impl Lowering {
                 let check = self.core_value("assertTrue", site);
                 return ExprKind::Apply(Box::new(check), self.children(node));
             }
+            KeywordExpr if node.has(ReturnKw) => Feature::EarlyReturn,
             KeywordExpr if node.has(LazyKw) => Feature::Laziness,
             KeywordExpr if node.has(UpcastKw) || node.has(DowncastKw) => Feature::Casts,
             KeywordExpr | MatchExpr | BracedExpr => Feature::ComputationExpressions,
@@ -147,12 +148,20 @@ impl Lowering {
 
     /// A chain of names is one path, as only name resolution can tell its modules from its fields.
     fn dotted(&mut self, node: Node) -> ExprKind {
+        if let Some((names, arguments)) = case_of_instance(node) {
+            let case = Expr { site: self.site(node.range()), kind: self.value_path(&names) };
+            return ExprKind::Instantiate(Box::new(case), self.types(arguments));
+        }
         let Some(names) = name_chain(node) else {
             let label = node.nodes().last().and_then(name_text).into_iter().collect::<Vec<_>>();
             return ExprKind::Member(self.receiver(node), self.path(Namespace::Label, &label));
         };
+        self.value_path(&names)
+    }
+
+    fn value_path(&mut self, names: &[Name]) -> ExprKind {
         let labels = names[1..].iter().map(|&name| self.path(Namespace::Label, &[name])).collect();
-        ExprKind::Path(self.path(Namespace::Value, &names), labels)
+        ExprKind::Path(self.path(Namespace::Value, names), labels)
     }
 
     fn core_value(&mut self, name: &str, site: Site) -> Expr {
@@ -197,8 +206,8 @@ impl Lowering {
             "-" if let Some(number) = node.node(LiteralExpr).filter(|literal| literal.has(Integer)) => {
                 return self.literal_expression(number, true);
             }
-            "&" | "&&" | "!" => {
-                self.refuse(node, Feature::References);
+            text @ ("&" | "&&" | "!") => {
+                self.refuse(node, if text == "!" { Feature::Dereference } else { Feature::References });
                 return ExprKind::Error;
             }
             text if text.starts_with(['~', '!']) => Name::new(text),
@@ -210,7 +219,12 @@ impl Lowering {
     fn binary(&mut self, node: Node) -> ExprKind {
         let Some(operator) = node.tokens().next() else { return ExprKind::Error };
         match operator.text() {
-            text @ ("&&" | "&" | "||" | "or") => {
+            "&" => {
+                let hint = "write `&&&` for bits, and `&&` for conditions";
+                self.report(Code::Syntax, operator.range(), "`&` does not join two values", hint);
+                ExprKind::Error
+            }
+            text @ ("&&" | "||" | "or") => {
                 ExprKind::Logical(text.starts_with('&'), self.child(node, 0), self.child(node, 1))
             }
             "::" | "@" => {
@@ -238,7 +252,7 @@ impl Lowering {
     }
 
     fn lambda(&mut self, node: Node) -> ExprKind {
-        let mut parameters = self.patterns(node);
+        let mut parameters = self.parameters(node);
         let mut body = self.expression_or_error(node.node(Block), node);
         if let ExprKind::Lambda(more, inner) = body.kind {
             parameters.extend(more);
@@ -302,6 +316,17 @@ fn without_parentheses(node: Node) -> Node {
 fn starts_with_underscore(node: Node) -> bool {
     matches!(node.kind(), FieldExpr | IndexExpr)
         && node.first().is_some_and(|first| first.kind() == ShorthandLambda || starts_with_underscore(first))
+}
+
+/// The names and the type arguments of `Option<int>.None`.
+fn case_of_instance(node: Node) -> Option<(Vec<Name>, Node)> {
+    let instance = node.first().filter(|first| first.kind() == TypeApplyExpr)?;
+    let mut names = name_chain(instance.first()?)?;
+    if !names.last()?.as_str().starts_with(char::is_uppercase) {
+        return None;
+    }
+    names.push(name_text(node.nodes().last()?)?);
+    Some((names, instance.node(TypeArguments)?))
 }
 
 /// The names of `a.b.c`; none if it starts with anything but a name.

@@ -76,6 +76,7 @@ pub(super) enum Feature {
     Exceptions,
     Objects,
     Casts,
+    EarlyReturn,
     Floats,
     Lists,
     Comprehensions,
@@ -89,6 +90,7 @@ pub(super) enum Feature {
     Quotations,
     Measures,
     References,
+    Dereference,
 }
 
 impl Feature {
@@ -102,6 +104,10 @@ impl Feature {
             Self::Casts => {
                 absent("casts or type tests", "convert numbers with `int`, `byte` and the like; match on a union")
             }
+            Self::EarlyReturn => {
+                absent("`return` in functions", "the last line is the result; to leave early, use `if` and `else`")
+            }
+            Self::Dereference => missing("references", "`!` reads a reference; to negate a condition, write `not`"),
             Self::Floats => missing("floating-point numbers", "use integers, scaled to fixed point"),
             Self::Lists => missing("lists", "use an array: `[| 1; 2; 3 |]`"),
             Self::Comprehensions => missing("comprehensions", "use `Array.init`"),

@@ -6,6 +6,7 @@ use clef_syntax::SyntaxKind::*;
 use super::lower::{Feature, Lowering};
 use super::{Labelled, Pattern, PatternKind, TypeRef, TypeRefKind};
 use crate::diagnostic::Code;
+use crate::items::pattern_variables;
 use crate::names::scope::Namespace;
 
 impl Lowering {
@@ -44,6 +45,26 @@ impl Lowering {
     /// The patterns that are children of `parent`.
     pub fn patterns(&mut self, parent: Node) -> Vec<Pattern> {
         parent.nodes().filter(|node| node.kind().is_pattern()).map(|node| self.pattern(node)).collect()
+    }
+
+    /// The parameters of a function or a lambda. A capitalised name may be a case, which can repeat.
+    pub fn parameters(&mut self, parent: Node) -> Vec<Pattern> {
+        let mut seen = Vec::new();
+        for parameter in parent.nodes().filter(|node| node.kind().is_pattern()) {
+            let mut names = Vec::new();
+            pattern_variables(parameter, &mut names);
+            names.retain(|name| !name.as_str().starts_with(char::is_uppercase));
+            if let Some(name) = names.iter().find(|name| seen.contains(*name)) {
+                self.report(
+                    Code::Duplicate,
+                    parameter.range(),
+                    format!("`{name}` names two parameters"),
+                    "rename one of them",
+                );
+            }
+            seen.extend(names);
+        }
+        self.patterns(parent)
     }
 
     pub fn pattern_in(&mut self, parent: Node) -> Pattern {

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use super::checker::{Checker, Meaning};
 use super::constraints::Requirement;
-use crate::diagnostic::{Code, counted};
+use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::hir::{self, ExprKind as Source, PathId};
 use crate::intrinsic::Intrinsic;
+use crate::names::explain::used_in_own_definition;
 use crate::typed::{Expr, ExprKind, Pattern, Statement};
 use crate::types::{Signature, Ty, TyKind, TypeDefKind};
 use crate::{DefId, Site};
@@ -92,7 +93,7 @@ impl<'db> Checker<'_, 'db> {
         piped: Option<&Expr>,
     ) -> ((Head, Ty), &'e [&'e hir::Expr]) {
         if let Some(consumer) = self.intrinsic_named(function).and_then(Intrinsic::consumer_of_format) {
-            let formatter = self.formatter(consumer, arguments.first().copied(), piped.is_some(), function.site);
+            let formatter = self.formatter(consumer, arguments, piped.is_some(), function.site);
             let ty = formatter.ty;
             return ((Head::Value(formatter), ty), arguments.get(1..).unwrap_or_default());
         }
@@ -126,7 +127,7 @@ impl<'db> Checker<'_, 'db> {
             (Some(Meaning::Function(id)), _) => (self.use_function(id, explicit, site), 1),
             (None, Some(target)) => match target.index {
                 None => (self.global(target.def, explicit, site), resolution.consumed),
-                Some(index) => match self.case(target.def, index, site) {
+                Some(index) => match self.case(target.def, index, explicit, site) {
                     (Head::Value(value), _) => (value, resolution.consumed),
                     constructor if resolution.consumed == self.source.segments(path).len() => return constructor,
                     (Head::Case(index, union), ty) => {
@@ -135,7 +136,7 @@ impl<'db> Checker<'_, 'db> {
                 },
             },
             (None, None) => {
-                self.report_unresolved(path, site);
+                self.report_unknown_value(path, site);
                 return value_head(Expr { site, ty: Ty::error(), kind: ExprKind::Error });
             }
         };
@@ -143,6 +144,15 @@ impl<'db> Checker<'_, 'db> {
             value = self.member(value, label, site);
         }
         value_head(value)
+    }
+
+    fn report_unknown_value(&mut self, path: PathId, site: Site) {
+        let name = self.source.segments(path).first().copied();
+        let mut unfinished = self.lambdas.iter().skip(1).filter(|state| state.lambda.body.kind == ExprKind::Error);
+        match name.filter(|_| unfinished.any(|state| state.lambda.name == name)) {
+            Some(name) => self.solver.report(used_in_own_definition(name.as_str(), self.loc(site))),
+            None => self.report_unresolved(path, site),
+        }
     }
 
     pub fn global(&mut self, def: DefId, explicit: &[Ty], site: Site) -> Expr {
@@ -180,38 +190,6 @@ impl<'db> Checker<'_, 'db> {
         Ty::new(TyKind::Named(def, (0..type_def.parameters).map(|_| self.fresh()).collect()))
     }
 
-    /// The types of the fields of case `index` of `union`.
-    pub fn case_fields(&self, union: Ty, index: u32) -> Vec<Ty> {
-        let TyKind::Named(def, arguments) = union.kind() else { return Vec::new() };
-        let fields = self.solver.view.type_def(*def).cases().get(index as usize).map_or(&[][..], |case| &case.fields);
-        fields.iter().map(|field| field.ty.substitute(arguments)).collect()
-    }
-
-    fn case(&mut self, def: DefId, index: u32, site: Site) -> (Head, Ty) {
-        let ty = self.instantiate_type(def);
-        let kind = match (&self.solver.view.type_def(def).kind, self.case_fields(ty, index).as_slice()) {
-            (TypeDefKind::Enum(_, cases), _) => {
-                cases.get(index as usize).map_or(ExprKind::Error, |case| ExprKind::Integer(case.1))
-            }
-            (TypeDefKind::Union(_), []) => ExprKind::Case(index, Vec::new()),
-            (_, []) => ExprKind::Error,
-            (_, &[only]) => return (Head::Case(index, ty), Ty::function(&[only], ty)),
-            (_, fields) => {
-                return (Head::Case(index, ty), Ty::function(&[Ty::new(TyKind::Tuple(fields.to_vec()))], ty));
-            }
-        };
-        value_head(Expr { site, ty, kind })
-    }
-
-    /// `Some` on its own is `fun value -> Some value`.
-    fn constructor_function(&mut self, index: u32, union: Ty, ty: Ty, site: Site) -> Expr {
-        self.synthetic_lambda(&ty.uncurry(1).0, site, |arguments| Expr {
-            site,
-            ty: union,
-            kind: ExprKind::Case(index, arguments),
-        })
-    }
-
     pub fn synthetic_lambda(&mut self, parameters: &[Ty], site: Site, body: impl FnOnce(Vec<Expr>) -> Expr) -> Expr {
         let id = self.new_lambda(None, site, Ty::error());
         self.mention(id);
@@ -230,6 +208,11 @@ impl<'db> Checker<'_, 'db> {
         expected: Ty,
         site: Site,
     ) -> Expr {
+        if let (&Head::Case(index, union), [argument], None) = (&head, arguments, &piped)
+            && let Some(kind) = self.case_with_named_fields(index, union, argument)
+        {
+            return self.typed(site, kind, union, expected);
+        }
         let count = arguments.len() + usize::from(piped.is_some());
         let (parameters, result) = self.parameters_of(ty, count, arguments, site);
         if let (Some(value), Some(&parameter)) = (&piped, parameters.last()) {
@@ -308,12 +291,14 @@ impl<'db> Checker<'_, 'db> {
         } else {
             let message =
                 format!("a function of type {shown} takes {}, and this is one more", counted(taken, "argument"));
-            self.report(Code::WrongCount, site, message, "put parentheses around an argument that is itself a call");
+            let hint = "put parentheses around an argument that is itself a call, or unindent a line that stands alone";
+            self.solver
+                .report(Diagnostic::new(Code::WrongCount, self.loc(site), message, hint).labelled("one too many"));
         }
     }
 }
 
-fn value_head(value: Expr) -> (Head, Ty) {
+pub(super) fn value_head(value: Expr) -> (Head, Ty) {
     let ty = value.ty;
     (Head::Value(value), ty)
 }

@@ -109,11 +109,17 @@ impl Checker<'_, '_> {
                 let value = self.infer(value);
                 return Some(Statement::Let(self.bind_pattern(pattern, value.ty, *is_mutable), value));
             }
-            hir::Statement::Let(binding) if binding.parameters.is_empty() => return Some(self.local_value(binding)),
+            hir::Statement::Let(binding) if !self.is_code(binding) => return Some(self.local_value(binding)),
             hir::Statement::Let(binding) => self.local_functions(std::slice::from_ref(binding), false),
             hir::Statement::LetRec(bindings) => self.local_functions(bindings, true),
         }
         None
+    }
+
+    /// A generic constant is a function without parameters, so that each use has a type of its own.
+    fn is_code(&self, binding: &Binding) -> bool {
+        let may_be_generic = !binding.is_mutable && binding.result.is_none();
+        !binding.parameters.is_empty() || may_be_generic && self.is_generic_constant(&binding.body)
     }
 
     fn local_value(&mut self, binding: &Binding) -> Statement {

@@ -147,7 +147,8 @@ impl Solver<'_> {
         };
         if !holds {
             let shown = self.show(ty);
-            return self.report(class_error(class, &shown, place));
+            let is_parsing = class == Class::Convertible && ty.primitive() == Some(Primitive::String);
+            return self.report(if is_parsing { parsing_error(place) } else { class_error(class, &shown, place) });
         }
         if !is_structural {
             return;
@@ -233,12 +234,29 @@ impl Solver<'_> {
 }
 
 pub(super) fn no_such_field(owner: &str, name: Name, known: &[&str], place: Loc) -> Diagnostic<Loc> {
+    let instead = match name.as_str() {
+        "ToString" => Some("write `string value`"),
+        "HasFlag" => Some("write `value &&& flag = flag`"),
+        "Equals" | "CompareTo" => Some("write `=` or `compare`"),
+        "Contains" | "IndexOf" | "StartsWith" | "EndsWith" | "Substring" | "Split" | "Trim" | "Replace" => {
+            Some("use the functions of the module `String`, or loop over the characters")
+        }
+        _ => None,
+    };
+    if let Some(hint) = instead {
+        return Diagnostic::new(
+            Code::NotImplemented,
+            place,
+            format!("methods such as `{name}` are not available yet"),
+            hint,
+        );
+    }
     let hint = match nearest(name.as_str(), known.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
         None if known.is_empty() => "only records have fields; call a function of the type's module".to_owned(),
         None => format!("it has {}", listed(known)),
     };
-    Diagnostic::new(Code::BadField, place, format!("{owner} has no field `{name}`"), hint)
+    Diagnostic::new(Code::BadField, place, format!("{owner} has no field `{name}`"), hint).labelled("no such field")
 }
 
 fn primitive_is_in(primitive: Primitive, class: Class) -> bool {
@@ -269,5 +287,11 @@ fn class_error(class: Class, ty: &str, place: Loc) -> Diagnostic<Loc> {
         }
         Class::Printable => ("cannot be printed yet", "print its parts one by one"),
     };
-    Diagnostic::new(Code::UnsupportedOperation, place, format!("{ty} {what}"), hint)
+    let code = if class == Class::Printable { Code::NotImplemented } else { Code::UnsupportedOperation };
+    Diagnostic::new(code, place, format!("{ty} {what}"), hint)
+}
+
+fn parsing_error(place: Loc) -> Diagnostic<Loc> {
+    let hint = "loop over the characters, and add up `int digit - int '0'`";
+    Diagnostic::new(Code::NotImplemented, place, "conversions from strings are not available yet", hint)
 }

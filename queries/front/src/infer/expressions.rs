@@ -136,7 +136,7 @@ impl Checker<'_, '_> {
         let target = self.infer(target);
         let place = self.loc(target.site);
         let immutable = |name: crate::Name| {
-            let hint = format!("declare it with `let mutable {name}`");
+            let hint = format!("declare it with `let mutable {name}`; for a parameter, make such a copy first");
             crate::diagnostic::Diagnostic::new(Code::NotMutable, place, format!("`{name}` is not mutable"), hint)
         };
         match &target.kind {

@@ -23,7 +23,8 @@ impl Checker<'_, '_> {
     }
 
     /// `printf format`: a function of one argument for each specifier, which hands the text to `consumer`.
-    pub fn formatter(&mut self, consumer: Intrinsic, format: Option<&hir::Expr>, is_piped: bool, site: Site) -> Expr {
+    pub fn formatter(&mut self, consumer: Intrinsic, arguments: &[&hir::Expr], is_piped: bool, site: Site) -> Expr {
+        let format = arguments.first();
         let string = Ty::of(Primitive::String);
         let result = match consumer {
             Intrinsic::ToText => string,
@@ -53,7 +54,8 @@ impl Checker<'_, '_> {
         let specs = fragments
             .iter()
             .filter_map(|fragment| if let Fragment::Spec(spec) = fragment { Some(*spec) } else { None });
-        let types: Vec<Ty> = specs.map(|spec| self.hole_type(spec, format_site)).collect();
+        let sites = arguments.iter().skip(1).map(|argument| argument.site).chain(std::iter::repeat(format_site));
+        let types: Vec<Ty> = specs.zip(sites).map(|(spec, site)| self.hole_type(spec, site)).collect();
         let fill = |arguments: Vec<Expr>| {
             let mut arguments = arguments.into_iter();
             let piece = |fragment: &Fragment| match fragment {

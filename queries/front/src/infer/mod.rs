@@ -6,6 +6,7 @@
 
 mod applications;
 mod bindings;
+mod cases;
 mod checker;
 mod constraints;
 mod expressions;
@@ -59,7 +60,11 @@ fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
         if group.is_open(&solver) {
             let message =
                 format!("the type of `{}` cannot be inferred: it is {}", first.name, solver.show(group.members[0].ty));
-            solver.report(Diagnostic::new(Code::NeedsAnnotation, Loc::head(first), message, "add a type annotation"));
+            let hint = match group.members[0].signature.arity {
+                0 => "give its type, as in `let mutable last: int option = None`",
+                _ => "give the type of each parameter whose fields or elements it uses, as in `(items: int[])`",
+            };
+            solver.report(Diagnostic::new(Code::NeedsAnnotation, Loc::head(first), message, hint));
         }
     }
     let has_errors = solver.has_errors();
@@ -71,7 +76,7 @@ fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
         let constraints = group.constraints.iter().map(|&(class, ty)| (class, resolve(ty))).collect();
         let signature = Signature { ty: resolve(member.ty), constraints, ..member.signature };
         let mut diagnostics = solver.take_diagnostics(member.def);
-        if !has_errors {
+        if !has_errors && diagnostics.iter().all(|found| found.code != Code::MisspeltCase) {
             diagnostics.extend(exhaustive::check(solver.view, member.def, &body));
         }
         results.push(Inferred { def: member.def, signature: Arc::new(signature), body: Arc::new(body), diagnostics });

@@ -1,7 +1,7 @@
 //! Patterns.
 
 use super::checker::{Checker, Meaning};
-use crate::diagnostic::{Code, counted, listed};
+use crate::diagnostic::{Code, counted, listed, nearest};
 use crate::hir::{self, Labelled, Literal, PathId, PatternKind as Source};
 use crate::names::scope::Target;
 use crate::typed::{LocalId, Pattern, PatternKind};
@@ -98,10 +98,32 @@ impl Checker<'_, '_> {
             (Some(_), ..) => {
                 self.report(Code::BadPattern, site, "a literal takes no argument", "remove the pattern after it")
             }
-            (None, &[name], None) => return self.variable(name, ty, site, variables),
+            (None, &[name], None) => {
+                self.warn_of_misspelt_case(name, ty, site);
+                return self.variable(name, ty, site, variables);
+            }
             (None, ..) => self.report_unresolved(path, site),
         }
         self.give_up(argument, variables)
+    }
+
+    /// A capitalised variable that stands for a union or an enum was most likely meant as one of its cases.
+    fn warn_of_misspelt_case(&mut self, name: Name, ty: Ty, site: Site) {
+        let TyKind::Named(def, _) = self.shallow(ty).kind() else { return };
+        if !name.as_str().starts_with(char::is_uppercase) {
+            return;
+        }
+        let cases: Vec<&str> = match &self.solver.view.type_def(*def).kind {
+            TypeDefKind::Union(cases) => cases.iter().map(|case| case.name.as_str()).collect(),
+            TypeDefKind::Enum(_, cases) => cases.iter().map(|case| case.0.as_str()).collect(),
+            _ => return,
+        };
+        let hint = match nearest(name.as_str(), cases.iter().copied()) {
+            _ if cases.contains(&name.as_str()) => format!("write `{}.{name}`", def.name),
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "start a variable's name with a small letter".to_owned(),
+        };
+        self.report(Code::MisspeltCase, site, format!("`{name}` is a new variable here, not a case"), hint);
     }
 
     /// Of the cases that have this name, the one of the matched type, else the nearest.

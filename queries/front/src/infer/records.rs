@@ -31,6 +31,11 @@ impl Checker<'_, '_> {
             self.expect(record.ty, source.ty, source.site);
         }
         self.facts.allocates |= record.fields.iter().any(|field| field.is_mutable);
+        if let Some(swallowed) = given.iter().find_map(|field| self.field_after_comma(&field.value, &record)) {
+            let hint = "separate fields with `;` or a new line";
+            self.report(Code::BadField, swallowed, "a comma makes this part of the field before it", hint);
+            return (ExprKind::Error, record.ty);
+        }
         let mut values = Vec::new();
         for (field, index) in given.iter().zip(&record.indexes) {
             let ty = index.map_or_else(Ty::error, |index| record.fields[index as usize].ty);
@@ -49,6 +54,13 @@ impl Checker<'_, '_> {
             );
         }
         (ExprKind::Record(source.map(Box::new), values), record.ty)
+    }
+
+    /// The `Y = 2` of `{ X = 1, Y = 2 }`.
+    fn field_after_comma(&self, value: &hir::Expr, record: &RecordType) -> Option<Site> {
+        let hir::ExprKind::Tuple(parts) = &value.kind else { return None };
+        let (name, _) = self.named_value(parts.get(1)?)?;
+        (self.lookup(name).is_none() && record.fields.iter().any(|field| field.name == name)).then(|| parts[1].site)
     }
 
     /// The `expected` type if that is a record; else the latest one that has all the labels.

@@ -9,7 +9,7 @@ use super::table::{Conflict, Table};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::gateway::{Reader, View};
 use crate::type_defs::too_large;
-use crate::types::{Signature, Ty, TyKind};
+use crate::types::{Primitive, Signature, Ty, TyKind};
 use crate::{Db, DefId, FileId, Loc};
 
 pub(super) struct Solver<'db> {
@@ -126,15 +126,28 @@ fn mismatch_hint(expected: Ty, found: Ty) -> String {
             let (name, suffix) = (wanted.name(), wanted.suffix());
             format!("numbers do not convert by themselves: write `{name} value`, or a literal such as `1{suffix}`")
         }
+        (TyKind::Primitive(Primitive::Bool), TyKind::Primitive(actual)) if actual.is_integer() => {
+            format!("a number is no condition: compare it, as in `value <> 0{}`", actual.suffix())
+        }
         (TyKind::Function(..), TyKind::Function(..)) => "check the function's parameters and result".to_owned(),
         (_, TyKind::Function(..)) => "this is a function: an argument may be missing".to_owned(),
+        (&TyKind::Function(parameter, _), _) if parameter == Ty::unit() => {
+            "a function is used as a value here: call it with `()`".to_owned()
+        }
+        (TyKind::Function(..), TyKind::Primitive(actual)) if actual.is_integer() => {
+            "a function is needed here; `<<` and `>>` compose functions, and the shifts are `<<<` and `>>>`".to_owned()
+        }
+        (TyKind::Tuple(wanted), TyKind::Tuple(actual)) if !wanted.is_empty() && !actual.is_empty() => {
+            "check the number and the order of the tuple's parts".to_owned()
+        }
+        (_, TyKind::Tuple(parts)) if !parts.is_empty() => {
+            "commas make a tuple: separate arguments with spaces, and elements with `;`".to_owned()
+        }
         _ if expected == Ty::unit() => {
             "an `if` without `else` and a loop give no value: add `else`, or `|> ignore`".to_owned()
         }
         _ if found == Ty::unit() => "this gives no value: an `else` branch or a last line may be missing".to_owned(),
-        (TyKind::Primitive(crate::types::Primitive::String), _) => {
-            "turn it into text with `string` or `$\"{value}\"`".to_owned()
-        }
+        (TyKind::Primitive(Primitive::String), _) => "turn it into text with `string` or `$\"{value}\"`".to_owned(),
         _ => "change this expression, or the annotation or earlier use that fixes the type".to_owned(),
     }
 }

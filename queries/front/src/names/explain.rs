@@ -1,45 +1,12 @@
 //! Why a path resolves to nothing, and what to write in its place.
 
+use super::absent;
 use super::resolver::{Container, Resolver};
 use super::scope::Namespace;
 use crate::diagnostic::{Code, Diagnostic, nearest};
 use crate::hir::Path;
 use crate::types::Primitive;
 use crate::{ModulePath, Name};
-
-/// Names that F# programmers reach for, with the reason that each is missing and a way forward.
-const ABSENT: &[(&[&str], Code, &str, &str)] = &[
-    (
-        &["float", "float32", "double", "single", "sqrt", "decimal"],
-        Code::NotImplemented,
-        "floating-point numbers are not available yet",
-        "use integers, scaled to fixed point",
-    ),
-    (
-        &["list", "List", "seq", "Seq", "Map", "Set", "ResizeArray", "Lazy", "lazy"],
-        Code::NotImplemented,
-        "collections other than arrays are not available yet",
-        "use an array",
-    ),
-    (
-        &["ref", "byref", "inref"],
-        Code::NotImplemented,
-        "references are not available yet",
-        "use a record with a mutable field",
-    ),
-    (
-        &["obj", "box", "unbox", "typeof"],
-        Code::NotInClef,
-        "Clef has no `obj` and no reflection",
-        "use a union, or a generic function",
-    ),
-    (
-        &["raise", "exn", "Failure", "reraise"],
-        Code::NotInClef,
-        "Clef has no exceptions",
-        "return a `Result` for what can fail, or stop the program with `failwith`",
-    ),
-];
 
 impl Resolver<'_> {
     /// `locals` are further names that an unqualified path could have meant.
@@ -57,9 +24,7 @@ impl Resolver<'_> {
         if let Some(target) = self.resolve(path).targets.first() {
             return self.hidden(target.def, &text, place);
         }
-        if let Some(&(_, code, message, hint)) =
-            ABSENT.iter().find(|entry| known == 0 && entry.0.contains(&wanted.as_str()))
-        {
+        if let Some((code, message, hint)) = absent::explain(&dotted(&path.segments[..=known])) {
             return Diagnostic::new(code, place, message, hint);
         }
         let noun = match path.namespace {
@@ -91,7 +56,7 @@ impl Resolver<'_> {
         let hint = match near {
             _ if !self.modules_named(path).is_empty() => ORDER_HINT.to_owned(),
             _ if path.first().is_some_and(|name| name.as_str() == "System") => {
-                "Clef has no .NET libraries; its own need no `open`".to_owned()
+                "Clef has no .NET libraries, and its own need no `open`".to_owned()
             }
             Some(near) => format!("did you mean `{near}`?"),
             None => "check the name, and that its file is listed in `[build] sources`".to_owned(),
@@ -104,8 +69,7 @@ impl Resolver<'_> {
         let own_position = self.scope.positions.get(&def).copied();
         let is_seen = self.project.is_none_or(|index| index.sees(self.file, def.file));
         if own_position == Some(self.position) {
-            let hint = "write `let rec` to let a function call itself";
-            Diagnostic::new(Code::UnknownName, place, format!("`{text}` is used inside its own definition"), hint)
+            used_in_own_definition(text, place)
         } else if own_position > Some(self.position) {
             let hint = "move its definition above this one, or join the two with `let rec` and `and`";
             Diagnostic::new(Code::UnknownName, place, format!("`{text}` is defined further down"), hint)
@@ -145,6 +109,11 @@ impl Resolver<'_> {
         }
         names
     }
+}
+
+pub(crate) fn used_in_own_definition<Place>(name: &str, place: Place) -> Diagnostic<Place> {
+    let hint = "write `let rec` to let a function call itself";
+    Diagnostic::new(Code::UnknownName, place, format!("`{name}` is used inside its own definition"), hint)
 }
 
 const ORDER_HINT: &str = "a file sees the files before it in `[build] sources`, and the packages in `[dependencies]`";

@@ -3,6 +3,7 @@
 //! Each definition has one query that resolves all of its paths. It is cheap, and its result rarely changes, so adding
 //! a definition to a file does not infer the others again.
 
+mod absent;
 pub(crate) mod explain;
 pub(crate) mod index;
 mod resolver;

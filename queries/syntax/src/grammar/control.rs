@@ -13,7 +13,7 @@ pub(super) fn construct(p: &mut Parser) -> bool {
         IfKw => conditional(p, keyword),
         MatchKw | MatchBang => p.node(MatchExpr, |p| {
             head(p);
-            if p.expect(WithKw, "a match reads `match value with`") {
+            if p.expect_after(keyword, WithKw, "a match reads `match value with`") {
                 arms(p, keyword);
             }
         }),
@@ -57,10 +57,11 @@ fn head(p: &mut Parser) {
 /// `if a then b elif c then d else e`. The chain shares the column of its first `if`.
 fn conditional(p: &mut Parser, first: Lexeme) {
     let column = first.column.min(p.block_column());
+    let keyword = p.raw();
     p.node(IfExpr, |p| {
         head(p);
         let indent = p.raw().indent.min(first.indent);
-        if !p.expect(ThenKw, "a conditional reads `if condition then ...`") {
+        if !p.expect_after(keyword, ThenKw, "a conditional reads `if condition then ...`") {
             return;
         }
         body(p, indent);
@@ -154,7 +155,7 @@ fn for_loop(p: &mut Parser, keyword: Lexeme) {
 }
 
 fn loop_body(p: &mut Parser, keyword: Lexeme) {
-    if p.expect(DoKw, "the body of a loop follows `do`") {
+    if p.expect_after(keyword, DoKw, "the body of a loop follows `do`") {
         body(p, keyword.indent);
         p.eat_aligned(DoneKw, keyword.indent);
     }

@@ -8,6 +8,8 @@ use super::{
 use crate::SyntaxKind::*;
 use crate::parser::Parser;
 
+const DEFINITION_HINT: &str = "a definition reads `let name parameters = body`";
+
 pub(crate) fn file(p: &mut Parser) {
     while p.raw().kind != Eof {
         p.in_block(declarations);
@@ -17,6 +19,7 @@ pub(crate) fn file(p: &mut Parser) {
 fn declarations(p: &mut Parser) {
     loop {
         let start = p.position();
+        p.start_declaration();
         p.nested(declaration);
         p.eat(Semicolon);
         finish_declaration(p, start);
@@ -34,10 +37,12 @@ fn finish_declaration(p: &mut Parser, start: usize) {
     if is_indented || p.position() == start {
         let hint = if token.starts_line {
             "line it up with the lines of the block that it belongs to"
+        } else if token.kind == Bar {
+            super::BITWISE_OR_HINT
         } else {
             "an operator, a bracket or a keyword may be missing before it"
         };
-        p.error(format!("unexpected {}", p.describe()), hint);
+        p.error(format!("did not expect {}", p.describe()), hint);
     }
     if p.is_recovering() {
         p.skip_while(|p| {
@@ -145,7 +150,9 @@ fn binding(p: &mut Parser, start: Checkpoint) {
         patterns::untyped_pattern(p);
         return_type(p);
     }
-    definition_body(p, keyword.indent.min(p.block_column()));
+    if p.expect_after(keyword, Equals, DEFINITION_HINT) {
+        expressions::body(p, keyword.indent.min(p.block_column()));
+    }
     p.wrap(start, Binding);
 }
 
@@ -172,7 +179,7 @@ pub(super) fn return_type(p: &mut Parser) {
 
 /// `= body`
 pub(super) fn definition_body(p: &mut Parser, indent: u32) {
-    if p.expect(Equals, "a definition reads `let name parameters = body`") {
+    if p.expect(Equals, DEFINITION_HINT) {
         expressions::body(p, indent);
     }
 }

@@ -14,6 +14,8 @@ pub(crate) use declarations::file;
 use crate::SyntaxKind::{self, *};
 use crate::parser::Parser;
 
+const BITWISE_OR_HINT: &str = "`|` only separates cases: write `|||` for bits, and `||` for conditions";
+
 /// `A.B.c`
 fn path(p: &mut Parser) {
     p.node(Path, |p| {
@@ -95,13 +97,17 @@ fn bracketed(p: &mut Parser, closing: SyntaxKind, content: impl FnOnce(&mut Pars
     let closing_text = closing.fixed_text().unwrap_or_default();
     let next = p.raw();
     if next.starts_line && next.column <= opening.indent {
-        let message = format!("this `{}` has no `{closing_text}`", opening.kind.fixed_text().unwrap_or_default());
-        p.error_at(opening, message, "close the bracket");
+        p.unfinished(opening, closing, "close the bracket");
     } else if next.starts_line {
         let hint = "lines inside brackets line up with the first item";
         p.error(format!("expected `{closing_text}`, found {}", p.describe()), hint);
     } else {
-        p.expected(&format!("`{closing_text}`"), "close the bracket, or separate the items in it");
+        let hint = match next.kind {
+            Comma => "separate fields with `;` or a new line",
+            Bar => BITWISE_OR_HINT,
+            _ => "close the bracket, or separate the items in it",
+        };
+        p.expected(&format!("`{closing_text}`"), hint);
     }
 }
 

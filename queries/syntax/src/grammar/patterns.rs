@@ -163,6 +163,9 @@ pub(super) fn atom(p: &mut Parser) {
             p.eat(Operator);
             atoms::literal(p);
         }),
+        kind if kind.is_keyword() => {
+            p.expected("a pattern", "a keyword can be a name when it stands in double backticks")
+        }
         _ => p.expected("a pattern", "patterns look like `name`, `_`, `0`, `Some x` or `(a, b)`"),
     }
 }

@@ -21,8 +21,28 @@ pub(crate) struct Lexeme {
     pub follows_space: bool,
 }
 
-pub(crate) fn tokenize(text: &str) -> (Vec<Lexeme>, Vec<SyntaxError>) {
-    let mut lexer = Lexer { text, position: 0, errors: Vec::new(), holes: Vec::new(), closing_angles: Vec::new() };
+pub(crate) struct Lexed {
+    pub lexemes: Vec<Lexeme>,
+    /// In the order of the text.
+    pub errors: Vec<SyntaxError>,
+    /// With tabs no column is certain, so neither is any other syntax error.
+    pub has_tabs: bool,
+}
+
+/// A missing quote pairs all later ones wrongly, and shows only at the last. Then the first string that runs over a
+/// line's end is the likely mistake, and the text is read again with that one cut short.
+pub(crate) fn tokenize(text: &str) -> Lexed {
+    let mut lexer = Lexer { text, ..Lexer::default() };
+    let mut lexemes = lexemes_of(&mut lexer);
+    if lexer.has_open_string && lexer.first_long_string.is_some() {
+        lexer = Lexer { text, unclosed_string: lexer.first_long_string, ..Lexer::default() };
+        lexemes = lexemes_of(&mut lexer);
+    }
+    Lexed { lexemes, errors: lexer.errors, has_tabs: lexer.has_tabs }
+}
+
+fn lexemes_of(lexer: &mut Lexer) -> Vec<Lexeme> {
+    let text = lexer.text;
     let mut tokens = Vec::with_capacity(text.len() / 3);
     let (mut column, mut indent) = (0, 0);
     let (mut starts_line, mut follows_space) = (true, true);
@@ -39,6 +59,7 @@ pub(crate) fn tokenize(text: &str) -> (Vec<Lexeme>, Vec<SyntaxError>) {
         for character in text[start..lexer.position].chars() {
             match character {
                 '\n' => (column, starts_line) = (0, follows_space),
+                '\t' => column += TAB_WIDTH - column % TAB_WIDTH,
                 BYTE_ORDER_MARK => {}
                 _ => column += 1,
             }
@@ -46,11 +67,15 @@ pub(crate) fn tokenize(text: &str) -> (Vec<Lexeme>, Vec<SyntaxError>) {
     }
     let end = text.len() as u32;
     tokens.push(Lexeme { kind: Eof, start: end, end, column: 0, indent: 0, starts_line: true, follows_space: true });
-    (tokens, lexer.errors)
+    tokens
 }
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
+/// Tabs are an error. This guess only serves to make sense of the rest of the file.
+const TAB_WIDTH: u32 = 4;
+
+#[derive(Default)]
 struct Lexer<'a> {
     text: &'a str,
     position: usize,
@@ -59,6 +84,13 @@ struct Lexer<'a> {
     holes: Vec<OpenHole>,
     /// The offsets of the `>` that close the open type-argument lists, innermost last.
     closing_angles: Vec<usize>,
+    has_tabs: bool,
+    /// Whether a string ran to the end of the file.
+    has_open_string: bool,
+    /// Where the first string starts that may have run over a line's end by mistake.
+    first_long_string: Option<usize>,
+    /// Where the string starts that an earlier reading found to lack its closing quote.
+    unclosed_string: Option<usize>,
 }
 
 struct OpenHole {
@@ -76,7 +108,7 @@ impl<'a> Lexer<'a> {
             '(' if rest.starts_with("(*") && !rest.starts_with("(*)") => self.block_comment(),
             '#' if starts_line && rest[1..].starts_with(|next: char| next.is_ascii_lowercase()) => self.directive(),
             '0'..='9' => self.number(),
-            '"' => self.string(),
+            '"' => self.unclosed_hole().unwrap_or_else(|| self.string()),
             '@' | '$' if ["@\"", "$\"", "$@\"", "@$\""].iter().any(|open| rest.starts_with(open)) => self.string(),
             '\'' => self.character_or_type_variable(),
             '`' if rest.starts_with("``") => self.quoted_identifier(),
@@ -110,21 +142,31 @@ impl<'a> Lexer<'a> {
 
     fn error(&mut self, start: usize, end: usize, message: impl Into<String>, hint: &'static str) {
         let range = TextRange::new(TextSize::new(start as u32), TextSize::new(end as u32));
-        self.errors.push(SyntaxError { range, message: message.into(), hint });
+        // What follows a mistake in its line is most likely its other half, as with curly quotes.
+        let is_in_line = |earlier: &SyntaxError| {
+            self.text.get(earlier.range.start().into()..start).is_some_and(|between| !between.contains('\n'))
+        };
+        if !self.errors.last().is_some_and(is_in_line) {
+            self.errors.push(SyntaxError { range, message: message.into(), label: "starts here", hint });
+        }
     }
 
     fn whitespace(&mut self) -> SyntaxKind {
-        const TAB: &str = "this file is laid out with tabs";
         let start = self.position;
         let blanks = self.eat_while(|character| matches!(character, ' ' | '\n' | '\r' | '\t' | BYTE_ORDER_MARK));
         let line_start = blanks.rfind('\n').map_or(0, |newline| newline + 1);
         let precedes_code = !self.rest().is_empty() && !self.rest().starts_with("//");
         if let Some(tab) = blanks[line_start..].find('\t')
             && precedes_code
-            && !self.errors.iter().any(|error| error.message == TAB)
+            && !std::mem::replace(&mut self.has_tabs, true)
         {
             let at = start + line_start + tab;
-            self.error(at, at + 1, TAB, "columns carry meaning in Clef: replace every tab with spaces");
+            self.error(
+                at,
+                at + 1,
+                "this file is laid out with tabs",
+                "columns carry meaning in Clef: replace every tab with spaces",
+            );
         }
         Whitespace
     }
@@ -138,7 +180,10 @@ impl<'a> Lexer<'a> {
         let start = self.position;
         self.rest_of_line(Directive);
         let word = self.text[start + 1..self.position].split(|character: char| !character.is_alphabetic()).next();
-        if !matches!(word, Some("nowarn" | "warnon" | "light" | "else" | "endif")) {
+        if word == Some("else") {
+            // The `#if` is reported. Its two branches together would only give more errors.
+            self.position += self.rest().find("#endif").unwrap_or(0);
+        } else if !matches!(word, Some("nowarn" | "warnon" | "light" | "endif")) {
             let message = format!("Clef has no `#{}` directive", word.unwrap_or_default());
             let hint = "list files in the manifest, and choose between variants with `if` on a constant";
             self.error(start, self.position, message, hint);
@@ -150,7 +195,7 @@ impl<'a> Lexer<'a> {
         let start = self.position;
         let mut depth = 0;
         while self.position < self.text.len() {
-            if self.eat("(*)") {
+            if self.eat("(*)") || self.eat("'\"'") || self.eat_string_in_line() {
                 continue;
             } else if self.eat("(*") {
                 depth += 1;

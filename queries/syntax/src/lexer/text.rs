@@ -45,6 +45,30 @@ impl Lexer<'_> {
         }
     }
 
+    /// Takes a plain string if it ends in this line. In a comment, such a string hides a `*)`.
+    pub(super) fn eat_string_in_line(&mut self) -> bool {
+        let length = length_of_string_in_line(self.rest());
+        self.position += length.unwrap_or(0);
+        length.is_some()
+    }
+
+    /// A quote in a hole that starts no string is the end of the interpolated one, as in `$"{count"`.
+    pub(super) fn unclosed_hole(&mut self) -> Option<SyntaxKind> {
+        if length_of_string_in_line(self.rest()).is_some() {
+            return None;
+        }
+        self.holes.pop_if(|hole| hole.quoting != Quoting::Triple)?;
+        let start = self.position;
+        self.position += 1;
+        self.error(
+            start,
+            start + 1,
+            "this string ends inside a hole",
+            "close the hole with `}`, or write `{{` for a brace",
+        );
+        Some(InterpolationEnd)
+    }
+
     /// Lexes the format or the closing brace of the innermost hole, if one of them is next.
     pub(super) fn end_of_hole(&mut self) -> Option<SyntaxKind> {
         let quoting = self.holes.last().filter(|hole| hole.brackets == 0)?.quoting;
@@ -63,14 +87,16 @@ impl Lexer<'_> {
     /// Reads up to the closing quote or the next hole, and tells whether it was a hole.
     fn string_body(&mut self, start: usize, quoting: Quoting, interpolated: bool) -> bool {
         let body = self.position;
-        while self.position < self.text.len() {
+        while self.position < self.text.len() && self.unclosed_string != Some(start) {
             if (quoting == Quoting::Verbatim && self.eat("\"\"")) || (interpolated && self.eat("{{")) {
                 continue;
             }
             if self.eat(quoting.closing()) {
+                self.note_long_string(start, quoting);
                 return false;
             }
             if interpolated && self.eat("{") {
+                self.note_long_string(start, quoting);
                 self.holes.push(OpenHole { quoting, brackets: 0 });
                 return true;
             }
@@ -80,9 +106,31 @@ impl Lexer<'_> {
             self.eat_character();
         }
         // Resume on the next line, so that the rest of the file still parses.
+        self.has_open_string = true;
         self.position = body;
         self.rest_of_line(Text);
         self.error(start, self.position, "this string never ends", "close it with a double quote");
         false
     }
+
+    /// A string that is meant to span lines ends a line or a bracket. One that does not ran into the next string.
+    fn note_long_string(&mut self, start: usize, quoting: Quoting) {
+        let spans_lines = self.text[start..self.position].contains('\n');
+        if quoting == Quoting::Plain && spans_lines && !self.rest().starts_with(['\r', '\n', ')']) {
+            self.first_long_string.get_or_insert(start);
+        }
+    }
+}
+
+/// In bytes, with both quotes.
+fn length_of_string_in_line(text: &str) -> Option<usize> {
+    let mut is_escaped = false;
+    for (offset, character) in text.strip_prefix('"')?.char_indices() {
+        match character {
+            '\n' => break,
+            '"' if !is_escaped => return Some(offset + 2),
+            _ => is_escaped = character == '\\' && !is_escaped,
+        }
+    }
+    None
 }

@@ -1,0 +1,116 @@
+//! The cases of unions and enums, as expressions.
+
+use super::applications::{Head, value_head};
+use super::checker::Checker;
+use crate::diagnostic::{Code, listed};
+use crate::hir::{self, ExprKind as Source};
+use crate::typed::{Expr, ExprKind};
+use crate::types::{Ty, TyKind, TypeDefKind};
+use crate::{DefId, Name, Site};
+
+impl Checker<'_, '_> {
+    /// The types of the fields of case `index` of `union`.
+    pub fn case_fields(&self, union: Ty, index: u32) -> Vec<Ty> {
+        let TyKind::Named(def, arguments) = union.kind() else { return Vec::new() };
+        let fields = self.solver.view.type_def(*def).cases().get(index as usize).map_or(&[][..], |case| &case.fields);
+        fields.iter().map(|field| field.ty.substitute(arguments)).collect()
+    }
+
+    pub fn case(&mut self, def: DefId, index: u32, explicit: &[Ty], site: Site) -> (Head, Ty) {
+        let ty = self.instantiate_type(def);
+        if let (TyKind::Named(_, arguments), [_, ..]) = (ty.kind(), explicit) {
+            let given = self.type_arguments(arguments.len(), explicit, site);
+            self.expect(ty, Ty::new(TyKind::Named(def, given)), site);
+        }
+        let kind = match (&self.solver.view.type_def(def).kind, self.case_fields(ty, index).as_slice()) {
+            (TypeDefKind::Enum(_, cases), _) => {
+                cases.get(index as usize).map_or(ExprKind::Error, |case| ExprKind::Integer(case.1))
+            }
+            (TypeDefKind::Union(_), []) => ExprKind::Case(index, Vec::new()),
+            (_, []) => ExprKind::Error,
+            (_, &[only]) => return (Head::Case(index, ty), Ty::function(&[only], ty)),
+            (_, fields) => {
+                return (Head::Case(index, ty), Ty::function(&[Ty::new(TyKind::Tuple(fields.to_vec()))], ty));
+            }
+        };
+        value_head(Expr { site, ty, kind })
+    }
+
+    /// `Some` on its own is `fun value -> Some value`.
+    pub fn constructor_function(&mut self, index: u32, union: Ty, ty: Ty, site: Site) -> Expr {
+        self.synthetic_lambda(&ty.uncurry(1).0, site, |arguments| Expr {
+            site,
+            ty: union,
+            kind: ExprKind::Case(index, arguments),
+        })
+    }
+
+    /// `Box(1, height = 2)`; none if the argument names no field. As in F#, the fields are evaluated in declared order.
+    pub fn case_with_named_fields(&mut self, index: u32, union: Ty, argument: &hir::Expr) -> Option<ExprKind> {
+        let TyKind::Named(def, _) = union.kind() else { return None };
+        let fields = &self.solver.view.type_def(*def).cases().get(index as usize)?.fields;
+        let parts = if let Source::Tuple(parts) = &argument.kind { parts } else { std::slice::from_ref(argument) };
+        let named = |part| {
+            let (name, value) = self.named_value(part)?;
+            Some((fields.iter().position(|field| field.name == name)?, value))
+        };
+        let first_named = parts.iter().position(|part| named(part).is_some())?;
+
+        let mut given: Vec<Option<&hir::Expr>> = vec![None; fields.len()];
+        let placed: Vec<_> = parts.iter().map(named).collect();
+        for (position, (part, placed)) in parts.iter().zip(placed).enumerate() {
+            let placed = placed.or((position < first_named.min(fields.len())).then_some((position, part)));
+            if placed.is_none_or(|(field, value)| given[field].replace(value).is_some()) {
+                let hint = format!(
+                    "give each of {} once, those without a name first",
+                    listed(fields.iter().map(|field| field.name))
+                );
+                self.report(
+                    Code::BadField,
+                    part.site,
+                    "this is no field of the case, or one that it has already",
+                    hint,
+                );
+            }
+        }
+        let missing = fields.iter().zip(&given).filter(|(_, value)| value.is_none());
+        let missing: Vec<Name> = missing.map(|(field, _)| field.name).collect();
+        if !missing.is_empty() {
+            self.report(
+                Code::BadField,
+                argument.site,
+                format!("this case lacks {}", listed(missing)),
+                "give every field a value",
+            );
+            return Some(ExprKind::Error);
+        }
+        let typed_values = given.into_iter().flatten().zip(self.case_fields(union, index));
+        Some(ExprKind::Case(index, typed_values.map(|(value, ty)| self.check_widening(value, ty)).collect()))
+    }
+
+    /// The two sides of `name = value`, which parses as a comparison.
+    pub fn named_value<'e>(&self, expr: &'e hir::Expr) -> Option<(Name, &'e hir::Expr)> {
+        let lone_name = |expr: &hir::Expr| match expr.kind {
+            Source::Path(path, _) if let &[name] = self.source.segments(path) => Some(name),
+            _ => None,
+        };
+        let Source::Apply(operator, operands) = &expr.kind else { return None };
+        let [name, value] = operands.as_slice() else { return None };
+        (lone_name(operator)?.as_str() == "=").then_some((lone_name(name)?, value))
+    }
+
+    /// Whether `expr` is `None`, `[||]` or the like: a constant that has every type of its kind.
+    pub fn is_generic_constant(&self, expr: &hir::Expr) -> bool {
+        match &expr.kind {
+            Source::Array(elements) => elements.is_empty(),
+            &Source::Path(path, _) => {
+                let (segments, resolution) = (self.source.segments(path), self.source.resolution(path));
+                let is_generic_case = |def: DefId| def.is_type && self.solver.view.type_def(def).parameters > 0;
+                resolution.targets.first().is_some_and(|target| is_generic_case(target.def))
+                    && resolution.consumed == segments.len()
+                    && self.lookup(segments[0]).is_none()
+            }
+            _ => false,
+        }
+    }
+}
