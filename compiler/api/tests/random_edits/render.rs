@@ -1,0 +1,175 @@
+//! The text of a project.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+use crate::model::{Board, File, Item, Kind, PACKAGES, Project, pick};
+
+pub type Files = BTreeMap<String, String>;
+
+pub const MANIFEST: &str = "app.fidproj";
+const FOLDERS: [&str; PACKAGES] = ["base/", "drivers/", ""];
+
+pub fn files(project: &Project) -> Files {
+    let mut files = Files::new();
+    let mut sources: [Vec<String>; PACKAGES] = Default::default();
+    for (index, file) in project.files.iter().enumerate() {
+        let name = format!("File{}.clef", file.path);
+        files.insert(format!("{}{name}", FOLDERS[file.package]), source(file, &project.files[..index]));
+        sources[file.package].push(name);
+    }
+    sources[PACKAGES - 1].push("Main.clef".to_owned());
+    let [base, drivers, application] = sources.map(|sources| format!("[build]\nsources = {sources:?}\n"));
+    let manifest = format!(
+        "{application}output = \"image{}\"\n[platform]\nboard = \"{}\"\n[compilation]\nstack_size = {}\n\
+         [dependencies]\ndrivers = {{ path = \"drivers\" }}\n",
+        project.output,
+        if project.board.is_used { "MyBoard.clef" } else { "qemu-m33" },
+        project.stack_size,
+    );
+    let others = [
+        ("base/base.fidproj", base),
+        ("drivers/drivers.fidproj", format!("{drivers}[dependencies]\nbase = {{ path = \"../base\" }}\n")),
+        (MANIFEST, manifest),
+        ("MyBoard.clef", board(&project.board)),
+        ("Main.clef", main(project)),
+    ];
+    files.extend(others.map(|(path, text)| (path.to_owned(), text)));
+    files
+}
+
+fn board(board: &Board) -> String {
+    let Board { core, flash_origin, ram_size, vectors, start, .. } = board;
+    format!(
+        "module MyBoard
+open Board
+let private start () = Mmio.write32 (Mmio.reg32 0x4000_0000u) {start}u
+let board : Descriptor =
+    {{ Qemu.m0 with
+        Core = {core}
+        Flash = {{ Origin = {flash_origin}u; Size = 1024 * 1024 }}
+        Ram = {{ Origin = 0x2000_0000u; Size = {ram_size} }}
+        Vectors = {vectors}
+        Start = start }}
+"
+    )
+}
+
+fn main(project: &Project) -> String {
+    let mut text = "module Main\n[<EntryPoint>]\nlet main _ =\n".to_owned();
+    text += "    let x = int (Mmio.read32 (Mmio.reg32 0x4000_0004u))\n";
+    for (prefix, item) in exports(&project.files, false) {
+        let mut rng = Rng::with_seed(project.main ^ u64::from(item.id));
+        if rng.u32(..4) > 0 {
+            text += &format!("    printfn \"%d\" {}\n", usage(&prefix, item, &mut rng));
+        }
+    }
+    text + "    x\n"
+}
+
+/// Items, each with the qualifier that names it.
+type Scope<'a> = Vec<(String, &'a Item)>;
+
+fn exports(files: &[File], are_open: bool) -> Scope<'_> {
+    let mut scope = Scope::new();
+    for file in files {
+        let prefix = if are_open { String::new() } else { format!("Module{}.", file.module) };
+        scope.extend(file.items.iter().filter(|item| !item.is_private).map(|item| (prefix.clone(), item)));
+    }
+    scope
+}
+
+fn source(file: &File, earlier: &[File]) -> String {
+    let mut text = format!("{}module Module{}\n", "// A comment.\n".repeat(file.comments), file.module);
+    if file.opens_others {
+        text.extend(earlier.iter().map(|other| format!("open Module{}\n", other.module)));
+    }
+    let mut scope = exports(earlier, file.opens_others);
+    for item in &file.items {
+        text += &definition(item, &scope);
+        scope.push((String::new(), item));
+    }
+    text
+}
+
+fn definition(item: &Item, scope: &Scope) -> String {
+    let mut rng = Rng::with_seed(item.body);
+    let (name, ty, number) = (item.name, item.number_type, rng.u32(1..100));
+    let access = if item.is_private { "private " } else { "" };
+    let inline = if item.is_inline { "inline " } else { "" };
+    let body = expression(item, scope, &mut rng);
+    let definition = match item.kind {
+        Kind::Function => {
+            let parameters: String = (1..item.arity).map(|index| format!(" (p{index}: int)")).collect();
+            let sum: String = (1..item.arity).map(|index| format!(" + p{index}")).collect();
+            format!("let {inline}{access}f{name} (x: int){parameters} =\n    {ty} ({body}{sum})")
+        }
+        Kind::Generic => format!(
+            "let {inline}{access}g{name} (step: 'T -> 'T) (value: 'T) (x: int) =\n    \
+             if {body} > {number} then step value else value"
+        ),
+        Kind::Recursive => format!(
+            "let rec {access}r{name} (x: int) = if x <= 0 then {ty} {number} else s{name} (x - 1)\n\
+             and {access}s{name} (x: int) = r{name} (({body}) % {number})"
+        ),
+        Kind::Literal => format!("[<Literal>]\nlet {access}C{name} = {number}"),
+        Kind::Value => format!("let {access}v{name} =\n    let x = {number}\n    {ty} ({body})"),
+        Kind::Variable => format!("let mutable {access}m{name} = {ty} {}", number % 3),
+        Kind::Table => format!("let {access}t{name} = Array.init {} (fun x -> {ty} ({body}))", 3 + item.arity),
+        Kind::Record => {
+            let mut fields = [format!("A{name}: {ty}"), format!("B{name}: int")];
+            rng.shuffle(&mut fields);
+            format!(
+                "type R{name} = {{ {} }}\nlet {inline}{access}make{name} (x: int) = {{ A{name} = {ty} x; B{name} = {body} }}",
+                fields.join("; ")
+            )
+        }
+        Kind::Union => {
+            let mut cases = [format!("Low{name}"), format!("High{name} of {ty}"), format!("Pair{name} of int * bool")];
+            rng.shuffle(&mut cases);
+            format!(
+                "type U{name} = | {}\n\
+                 let {inline}{access}pick{name} (x: int) = if x > {number} then High{name}({ty} ({body})) else Low{name}",
+                cases.join(" | ")
+            )
+        }
+        Kind::Enum => format!("type E{name} =\n    | Off = 0\n    | On = {number}"),
+    };
+    definition + "\n"
+}
+
+/// An `int`, from `x` and from what the item uses.
+fn expression(item: &Item, scope: &Scope, rng: &mut Rng) -> String {
+    let mut text = format!("(x {} {})", pick(rng, &["+", "*", "/", "^^^"]), rng.u32(1..1000));
+    for (prefix, used) in scope.iter().filter(|(_, used)| item.uses.contains(&used.id)) {
+        // As in F#, code that is copied into other files cannot name what they cannot.
+        if !(item.is_inline && used.is_private) {
+            text = format!("({text} {} {})", pick(rng, &["+", "-", "^^^"]), usage(prefix, used, rng));
+        }
+    }
+    text
+}
+
+/// An `int` that uses an item. Its text does not name the item's type, so a change there arrives only through exports.
+fn usage(prefix: &str, item: &Item, rng: &mut Rng) -> String {
+    let name = item.name;
+    let text = match (item.kind, rng.u32(..3) == 0) {
+        (Kind::Function, _) => format!("{prefix}f{name}{}", " x".repeat(item.arity)),
+        (Kind::Generic, true) => format!("fst ({prefix}g{name} (fun (a, b) -> (b, a)) (x, 2) x)"),
+        (Kind::Generic, false) => format!("{prefix}g{name} (fun v -> v + uint8 x) 1uy x"),
+        (Kind::Recursive, _) => format!("{prefix}r{name} (x % 4)"),
+        (Kind::Literal, true) => format!("match x with | {prefix}C{name} -> 1 | _ -> 2"),
+        (Kind::Literal, false) => format!("{prefix}C{name}"),
+        (Kind::Value, _) => format!("{prefix}v{name}"),
+        (Kind::Variable, true) => format!("{prefix}m{name} <- {prefix}m{name} + {prefix}m{name}; x"),
+        (Kind::Variable, false) => format!("{prefix}m{name}"),
+        (Kind::Table, true) => format!("{prefix}t{name}.[x &&& 3] <- {prefix}t{name}.[0]; x"),
+        (Kind::Table, false) => format!("{prefix}t{name}.[x &&& 3]"),
+        (Kind::Record, true) => format!("if {prefix}make{name} x = {prefix}make{name} 3 then 1 else 0"),
+        (Kind::Record, false) => format!("({prefix}make{name} x).A{name}"),
+        (Kind::Union, _) => format!("match {prefix}pick{name} x with | {prefix}High{name} v -> int v | _ -> 0"),
+        (Kind::Enum, _) => format!("{prefix}E{name}.On"),
+    };
+    format!("(int ({text}))")
+}
