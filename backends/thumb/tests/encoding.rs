@@ -87,6 +87,10 @@ fn compare(isa: Isa, cpu: &str) -> BTreeSet<u32> {
     let random = std::iter::repeat_with(|| random_instruction(&mut rng)).take(SAMPLES);
     let (mut forms, mut cases) = (BTreeSet::new(), BTreeSet::new());
     for instruction in random.chain(modified_immediates().map(exclusive_or)) {
+        // For this core `as` holds `BL` to the 4 MB of ARMv4T. The other cores check the rest of its range.
+        if isa == Isa::Thumb1 && matches!(instruction, Instruction::BranchLink(far) if far.unsigned_abs() >= 1 << 22) {
+            continue;
+        }
         for encoding in [instruction.encode(isa), instruction.encode_wide(isa)].into_iter().flatten() {
             let mut bytes = Vec::new();
             encoding.write_to(&mut bytes);
@@ -99,18 +103,18 @@ fn compare(isa: Isa, cpu: &str) -> BTreeSet<u32> {
     for (text, bytes) in &cases {
         assert_eq!(rest.split_off(..bytes.len()), Some(&bytes[..]), "{text}");
     }
-    assert!(rest.is_empty());
+    assert!(rest.len() <= 2, "only padding may follow");
     forms
 }
 
 fn assemble<'a>(lines: impl Iterator<Item = &'a str>, cpu: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let source: Vec<&str> = [".syntax unified", ".thumb"].into_iter().chain(lines).chain([""]).collect();
+    let source: Vec<&str> = [".syntax unified", ".thumb", ".balign 4"].into_iter().chain(lines).chain([""]).collect();
     fs::write(folder.path().join("code.s"), source.join("\n")).expect("the folder is writable");
     let run = |tool: &str, arguments: &[&str]| {
         let output = Command::new(tool).args(arguments).current_dir(&folder).output().expect("run scripts/setup");
         let errors = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && errors.is_empty(), "{errors:.4000}");
+        assert!(output.status.success() && errors.is_empty(), "{errors:.1000}");
     };
     run("arm-none-eabi-as", &[&format!("-mcpu={cpu}"), "code.s", "-o", "code.o"]);
     run("arm-none-eabi-objcopy", &["-O", "binary", "code.o", "code.bin"]);

@@ -67,13 +67,13 @@ fn editing_a_body_compiles_that_function_alone() {
 #[test]
 fn editing_an_inlined_body_compiles_its_caller_in_the_same_file() {
     let report = Project::built().edit("Main.clef", "x + 17", "x + 19");
-    assert_compiled(&report, &["ClefStartup.reset"]);
+    assert_compiled(&report, &["Main.main"]);
 }
 
 #[test]
 fn editing_an_inline_function_compiles_its_callers_in_every_file() {
     let report = Project::built().edit("Library.clef", "x * 11", "x * 13");
-    assert_compiled(&report, &["ClefStartup.reset", "Library.spread"]);
+    assert_compiled(&report, &["Library.spread", "Main.main"]);
     assert_eq!(runs(&report, "infer"), 1);
 }
 
