@@ -100,9 +100,12 @@ fn compare(isa: Isa, cpu: &str) -> BTreeSet<u32> {
     }
     let assembled = assemble(cases.iter().map(|case| &case.0[..]), cpu);
     let mut rest = &assembled[..];
-    for (text, bytes) in &cases {
-        assert_eq!(rest.split_off(..bytes.len()), Some(&bytes[..]), "{text}");
-    }
+    let mismatch = |(text, bytes): &(String, Vec<u8>)| {
+        let expected = rest.split_off(..bytes.len()).unwrap_or_default();
+        (expected != bytes).then(|| format!("{text}: {bytes:02x?}, and `as` gives {expected:02x?}"))
+    };
+    let mismatches: Vec<String> = cases.iter().filter_map(mismatch).take(20).collect();
+    assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
     assert!(rest.len() <= 2, "only padding may follow");
     forms
 }

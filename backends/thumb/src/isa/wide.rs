@@ -107,6 +107,8 @@ fn access(is_load: bool, width: Width, data: Reg, address: Address) -> Option<Ha
     let first = 0xF800 | u32::from(width.is_signed()) << 8 | width.bytes().ilog2() << 5 | u32::from(is_load) << 4;
     match address {
         Address::Offset(base, offset @ 0..0x1000) => Some((first | 0x80 | base.0, data.0 << 12 | offset as u32)),
+        // A literal has twelve bits in both directions.
+        Address::Offset(Reg::PC, offset @ -0xFFF..0) => Some((first | Reg::PC.0, data.0 << 12 | offset.unsigned_abs())),
         Address::Offset(base, offset @ -0xFF..0) => {
             Some((first | base.0, data.0 << 12 | 0xC00 | offset.unsigned_abs()))
         }

@@ -85,8 +85,8 @@ const complain = (part, message) => {
   if (seen.reachedProgram && seen.complaints.length < 20) seen.complaints.push(`${part}: ${message}`);
 };
 chip.logger = { debug() {}, info() {}, warn: complain, error: complain };
-chip.onBreak = (code) => complain("core", `breakpoint ${code}`);
-chip.uart[0].onByte = (byte) => (seen.uart += String.fromCharCode(byte));
+chip.onBreak = (/** @type {number} */ code) => complain("core", `breakpoint ${code}`);
+chip.uart[0].onByte = (/** @type {number} */ byte) => (seen.uart += String.fromCharCode(byte));
 chip.gpio[LED].addListener((state) => {
   if (state === GPIOPinState.High || state === GPIOPinState.Low) {
     seen.led.push({ isHigh: state === GPIOPinState.High, milliseconds: clock.nanos / 1e6 });

@@ -1,0 +1,10 @@
+//! The `clefc` command as people use it, with its artifacts judged by outside tools. `scripts/setup` installs those.
+
+mod commands;
+mod debugger;
+mod folder;
+mod images;
+mod manifests;
+mod pico;
+mod registers;
+mod watcher;
