@@ -12,9 +12,9 @@ const SAMPLES: usize = 150_000;
 
 #[test]
 fn armv6m_encodings_agree_with_binutils() {
-    let thumb2_only = [7, 8, 9, 11, 17, 21];
+    let left_out = [7, 8, 9, 11, 17, 21, form(Instruction::Nop)];
     let forms = compare(Isa::Thumb1, "cortex-m0");
-    assert_eq!(forms, (1..=FORMS).filter(|form| !thumb2_only.contains(form)).collect());
+    assert_eq!(forms, (1..=FORMS).filter(|form| !left_out.contains(form)).collect());
 }
 
 #[test]
@@ -38,10 +38,12 @@ fn every_modified_immediate_is_accepted() {
 fn branches_reach_exactly_as_far_as_the_architecture_says() {
     let size = |instruction: Instruction| instruction.encode(Isa::Thumb2).map(Encoding::size);
     let conditional = Some(Condition::Equal);
-    let limits = [(conditional, 8, 2, Some(4)), (conditional, 20, 4, None), (None, 11, 2, Some(4)), (None, 24, 4, None)];
+    let limits =
+        [(conditional, 8, 2, Some(4)), (conditional, 20, 4, None), (None, 11, 2, Some(4)), (None, 24, 4, None)];
     for (condition, bits, within, beyond) in limits {
         let (lowest, highest) = (-(1 << bits), (1 << bits) - 2);
-        let sizes = [lowest - 2, lowest, highest, highest + 2].map(|offset| size(Instruction::Branch { condition, offset }));
+        let sizes =
+            [lowest - 2, lowest, highest, highest + 2].map(|offset| size(Instruction::Branch { condition, offset }));
         assert_eq!(sizes, [beyond, Some(within), Some(within), beyond]);
     }
 }
@@ -87,8 +89,7 @@ fn compare(isa: Isa, cpu: &str) -> BTreeSet<u32> {
     let random = std::iter::repeat_with(|| random_instruction(&mut rng)).take(SAMPLES);
     let (mut forms, mut cases) = (BTreeSet::new(), BTreeSet::new());
     for instruction in random.chain(modified_immediates().map(exclusive_or)) {
-        // For this core `as` holds `BL` to the 4 MB of ARMv4T. The other cores check the rest of its range.
-        if isa == Isa::Thumb1 && matches!(instruction, Instruction::BranchLink(far) if far.unsigned_abs() >= 1 << 22) {
+        if isa == Isa::Thumb1 && is_assembled_as_for_armv4t(instruction) {
             continue;
         }
         for encoding in [instruction.encode(isa), instruction.encode_wide(isa)].into_iter().flatten() {
@@ -108,6 +109,14 @@ fn compare(isa: Isa, cpu: &str) -> BTreeSet<u32> {
     assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
     assert!(rest.len() <= 2, "only padding may follow");
     forms
+}
+
+/// For a Cortex-M0, `as` holds `BL` to 4 MB and writes `NOP` as a move. The other cores check those same encodings.
+fn is_assembled_as_for_armv4t(instruction: Instruction) -> bool {
+    match instruction {
+        Instruction::BranchLink(offset) => offset.unsigned_abs() >= 1 << 22,
+        other => other == Instruction::Nop,
+    }
 }
 
 fn assemble<'a>(lines: impl Iterator<Item = &'a str>, cpu: &str) -> Vec<u8> {
@@ -140,7 +149,8 @@ fn random_instruction(rng: &mut Rng) -> Instruction {
     use Instruction as I;
     let [dst, other, right, addend] = [(); 4].map(|()| register(rng));
     let left = if rng.bool() { dst } else { other };
-    let (flag, offset) = (rng.bool(), if rng.bool() { number(rng) as i32 } else { (number(rng) as i32).wrapping_neg() });
+    let (flag, offset) =
+        (rng.bool(), if rng.bool() { number(rng) as i32 } else { (number(rng) as i32).wrapping_neg() });
     let width = pick(rng, &[Width::Byte, Width::SignedByte, Width::Half, Width::SignedHalf, Width::Word]);
     let saved = rng.u16(..) & pick(rng, &[0xFF, 0x1FFF, 0x0110]);
     let stack_op = pick(rng, &[Alu::Add, Alu::Sub]);

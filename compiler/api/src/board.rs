@@ -4,6 +4,7 @@ use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::gateway::{Reader, View};
 use clef_front::types::TyKind;
 use clef_front::{Db, DefId, DefKey, FileId, Loc, Name};
+use clef_image::formats::RP2040_BOOT_SIZE;
 use clef_image::{Architecture, Region};
 use clef_ir::Instance;
 use clef_ir::evaluate::Stop;
@@ -18,7 +19,7 @@ const BUILT_IN: [(&str, &str, &str); 4] =
     [("qemu-m0", "Qemu", "m0"), ("qemu-m4", "Qemu", "m4"), ("qemu-m33", "Qemu", "m33"), ("pico", "Pico", "board")];
 
 /// A call reaches this far.
-const LARGEST_FLASH: i64 = 16 << 20;
+const LARGEST_FLASH: u32 = 16 << 20;
 
 pub struct BoardInfo {
     pub name: &'static str,
@@ -109,12 +110,10 @@ pub(crate) fn board<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Result<Board, Dia
         bad("this board cannot be evaluated at compile time".to_owned()).related(place, why)
     })?;
     let board = read(&value).map_err(bad)?;
-    if !def.file.is_library()
-        && [board.hooks.write, board.hooks.write_error].into_iter().any(|hook| context.keeps_arguments(hook))
-    {
-        return Err(bad(
-            "`Write` and `WriteError` must not keep their string, which may lie in the caller's frame".to_owned()
-        ));
+    let consoles = [board.hooks.write, board.hooks.write_error];
+    if !def.file.is_library() && consoles.into_iter().any(|hook| context.keeps_arguments(hook)) {
+        let message = "`Write` and `WriteError` must not keep their string, which may lie in the caller's frame";
+        return Err(bad(message.to_owned()));
     }
     Ok(board)
 }
@@ -122,39 +121,16 @@ pub(crate) fn board<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Result<Board, Dia
 fn read(value: &Reflected) -> Result<Board, String> {
     let field = |name| value.field(name).unwrap_or(&Reflected::Opaque);
     let hook = |name| function(field(name), name);
-    let (flash, ram) = (region(field("Flash"), "Flash")?, region(field("Ram"), "Ram")?);
-    let end = |region: Region| u64::from(region.origin) + u64::from(region.size);
-    if i64::from(flash.size) > LARGEST_FLASH {
-        return Err("`Flash` is larger than the 16 MB that a call can reach".to_owned());
-    } else if u64::from(flash.origin) < end(ram) && u64::from(ram.origin) < end(flash) {
-        return Err("`Flash` and `Ram` overlap".to_owned());
-    }
-    let image = |image: &Reflected| match case(image) {
-        ("Uf2", [family]) => ImageKind::Uf2(integer(family) as u32),
-        ("Hex", _) => ImageKind::Hex,
-        _ => ImageKind::Bin,
-    };
-    Ok(Board {
+    let vectors = u32::try_from(integer(field("Vectors"))).ok().filter(|count| (4..=512).contains(count));
+    let board = Board {
         description: text(field("Description")),
-        architecture: match case(field("Core")).0 {
-            "CortexM0" | "CortexM0Plus" => Architecture::V6M,
-            "CortexM3" => Architecture::V7M,
-            "CortexM33" => Architecture::V8MMainline,
-            _ => Architecture::V7EM,
-        },
-        flash,
-        ram,
+        architecture: architecture(field("Core")),
+        flash: region(field("Flash"), "Flash")?,
+        ram: region(field("Ram"), "Ram")?,
         may_allocate: case(field("Model")).0 != "Static",
-        vectors: u32::try_from(integer(field("Vectors")))
-            .ok()
-            .filter(|count| (4..=512).contains(count))
-            .ok_or("`Vectors` has to be from 4 to 512")?,
+        vectors: vectors.ok_or("`Vectors` has to be from 4 to 512")?,
         second_stage: case(field("Boot")).1.first().map(|stage| function(stage, "Boot")).transpose()?,
-        images: if let Reflected::Array(images) = field("Images") {
-            images.iter().map(image).collect()
-        } else {
-            Vec::new()
-        },
+        images: elements(field("Images")).iter().map(image_kind).collect(),
         emulator: case(field("Emulator")).1.first().map(text),
         hooks: Hooks {
             start: hook("Start")?,
@@ -162,7 +138,45 @@ fn read(value: &Reflected) -> Result<Board, String> {
             write_error: hook("WriteError")?,
             exit: hook("Exit")?,
         },
-    })
+    };
+    check_memory_map(&board)?;
+    Ok(board)
+}
+
+fn check_memory_map(board: &Board) -> Result<(), String> {
+    let Board { flash, ram, .. } = board;
+    if flash.size > LARGEST_FLASH {
+        return Err("`Flash` is larger than the 16 MB that a call can reach".to_owned());
+    }
+    if flash.origin < ram.origin + ram.size && ram.origin < flash.origin + flash.size {
+        return Err("`Flash` and `Ram` overlap".to_owned());
+    }
+    // The core makes a vector's address from the table's upper bits and the vector's number.
+    let table = u64::from(flash.origin) + board.second_stage.map_or(0, |_| RP2040_BOOT_SIZE as u64);
+    let alignment = u64::from(4 * board.vectors).next_power_of_two();
+    if !table.is_multiple_of(alignment) {
+        return Err(format!(
+            "a vector table of this size has to start at a multiple of {alignment}, not at {table:#x}"
+        ));
+    }
+    Ok(())
+}
+
+fn architecture(core: &Reflected) -> Architecture {
+    match case(core).0 {
+        "CortexM0" | "CortexM0Plus" => Architecture::V6M,
+        "CortexM3" => Architecture::V7M,
+        "CortexM33" => Architecture::V8MMainline,
+        _ => Architecture::V7EM,
+    }
+}
+
+fn image_kind(image: &Reflected) -> ImageKind {
+    match case(image) {
+        ("Uf2", [family]) => ImageKind::Uf2(integer(family) as u32),
+        ("Hex", _) => ImageKind::Hex,
+        _ => ImageKind::Bin,
+    }
 }
 
 fn region(value: &Reflected, name: &str) -> Result<Region, String> {
@@ -190,6 +204,10 @@ fn integer(value: &Reflected) -> i64 {
 
 fn text(value: &Reflected) -> String {
     if let Reflected::Text(text) = value { text.to_string() } else { String::new() }
+}
+
+fn elements(value: &Reflected) -> &[Reflected] {
+    if let Reflected::Array(elements) = value { elements } else { &[] }
 }
 
 fn case(value: &Reflected) -> (&str, &[Reflected]) {

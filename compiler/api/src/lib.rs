@@ -29,6 +29,6 @@ mod workers;
 pub use board::{BoardInfo, boards};
 pub use compiler::{Compiler, Emit, Goal, Options};
 pub use host::{DiskHost, Host, MemoryHost};
-pub use project::MANIFEST_EXTENSION;
+pub use project::{MANIFEST_EXTENSION, is_manifest, is_source};
 pub use report::{Artifact, Diagnostic, Executed, Location, Report, Severity, Size};
 pub use workers::with_large_stack;

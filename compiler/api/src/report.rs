@@ -78,7 +78,7 @@ pub struct Diagnostic {
 pub struct Location {
     /// From the project's folder.
     pub file: PathBuf,
-    /// The whole text of the file.
+    /// The whole text of the file, without a byte-order mark.
     pub text: Arc<str>,
     /// In bytes.
     pub range: Range<usize>,
@@ -89,7 +89,7 @@ impl Location {
     /// Both count from 1. The column counts characters.
     pub fn line_and_column(&self) -> (usize, usize) {
         let before = &self.text[..self.range.start];
-        let line = before.rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}');
+        let line = before.rsplit('\n').next().unwrap_or_default();
         (before.matches('\n').count() + 1, line.chars().count() + 1)
     }
 }

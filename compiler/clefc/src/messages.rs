@@ -5,9 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use clef_compiler::{Diagnostic, Location, Report, Severity};
+use clef_compiler::{Diagnostic, Location, Report, Severity, Size};
 use serde_json::json;
 
+use crate::Failure;
 use crate::arguments::MessageFormat;
 
 /// People stop reading long before this.
@@ -51,30 +52,41 @@ impl Reporter<'_> {
     /// Ends a build, once its artifacts are complete.
     pub fn finished(&self, report: &Report, folder: &Path, is_ok: bool, elapsed: Duration) {
         if self.format == MessageFormat::Json {
-            let mut built = json!({"event": "built", "ok": is_ok, "micros": elapsed.as_micros() as u64, "executed": report.executed.counts});
-            if let Some(size) = report.size.filter(|_| is_ok) {
-                (built["flash"], built["ram"]) = (size.flash.into(), size.ram.into());
-            }
-            return print_line(&built);
+            return print_line(&built_event(report, is_ok, elapsed));
         }
-        let milliseconds = elapsed.as_secs_f64() * 1000.0;
-        let files: Vec<String> =
-            report.artifacts.iter().map(|artifact| folder.join(&artifact.name).display().to_string()).collect();
-        let errors = report.diagnostics.iter().filter(|found| found.severity == Severity::Error).count();
-        match report.size {
-            _ if !is_ok && errors == 0 => {}
-            _ if !is_ok => tell(&format!("Failed with {errors} error{}", if errors == 1 { "" } else { "s" })),
-            Some(size) if !files.is_empty() => {
-                tell(&format!(
-                    "Built {} in {milliseconds:.1} ms: {} bytes of flash, {} of RAM",
-                    files.join(", "),
-                    size.flash,
-                    size.ram
-                ));
-            }
-            _ => tell(&format!("Checked in {milliseconds:.1} ms")),
+        if is_ok {
+            return tell(&success(report, folder, elapsed));
+        }
+        match report.diagnostics.iter().filter(|found| found.severity == Severity::Error).count() {
+            0 => {}
+            1 => tell("Failed with 1 error"),
+            errors => tell(&format!("Failed with {errors} errors")),
         }
     }
+}
+
+fn success(report: &Report, folder: &Path, elapsed: Duration) -> String {
+    let milliseconds = elapsed.as_secs_f64() * 1000.0;
+    let Some(Size { flash, ram, .. }) = report.size.filter(|_| !report.artifacts.is_empty()) else {
+        return format!("Checked in {milliseconds:.1} ms");
+    };
+    let files: Vec<String> =
+        report.artifacts.iter().map(|file| folder.join(&file.name).display().to_string()).collect();
+    format!("Built {} in {milliseconds:.1} ms: {flash} bytes of flash, {ram} of RAM", files.join(", "))
+}
+
+fn built_event(report: &Report, is_ok: bool, elapsed: Duration) -> serde_json::Value {
+    let mut event = json!({
+        "event": "built",
+        "ok": is_ok,
+        "micros": elapsed.as_micros() as u64,
+        "executed": report.executed.counts,
+    });
+    if let Some(size) = report.size.filter(|_| is_ok) {
+        event["flash"] = size.flash.into();
+        event["ram"] = size.ram.into();
+    }
+    event
 }
 
 /// A range over many lines is marked on its first.
@@ -99,19 +111,15 @@ fn as_json(found: &Diagnostic) -> serde_json::Value {
 
 pub fn list_boards() {
     for board in clef_compiler::boards() {
-        print_line(&format!(
-            "{:10} {}; {} KB of flash, {} KB of RAM",
-            board.name,
-            board.description,
-            board.flash_size / 1024,
-            board.ram_size / 1024
-        ));
+        let (flash, ram) = (board.flash_size / 1024, board.ram_size / 1024);
+        print_line(&format!("{:10} {}; {flash} KB of flash, {ram} KB of RAM", board.name, board.description));
     }
 }
 
-/// An error of the command itself.
-pub fn fail(message: &str, hint: &str) {
+/// Prints an error of the command itself.
+pub fn refuse(message: &str, hint: &str) -> Failure {
     tell(&Renderer::styled().render(&[Level::ERROR.primary_title(message).element(Level::HELP.message(hint))]));
+    Failure::Usage
 }
 
 /// A reader that has gone away is no reason to stop, here or in [`print_line`].

@@ -1,50 +1,43 @@
 //! `clefc new`.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use clef_compiler::MANIFEST_EXTENSION;
 
 use crate::Failure;
-use crate::messages::{fail, tell};
+use crate::messages::{refuse, tell};
+
+const HELLO: &str = include_str!("../templates/hello.clef");
+const BLINKY: &str = include_str!("../templates/pico.clef");
 
 pub fn create(folder: &Path, board: &str) -> Result<(), Failure> {
-    let refuse = |message: String, hint: &str| {
-        fail(&message, hint);
-        Failure::Usage
-    };
     let boards = clef_compiler::boards();
-    let chosen = boards.iter().find(|known| known.name == board).ok_or_else(|| {
+    let Some(chosen) = boards.iter().find(|known| known.name == board) else {
         let names: Vec<&str> = boards.iter().map(|known| known.name).collect();
-        refuse(format!("there is no board `{board}`"), &format!("the boards are {}", names.join(", ")))
-    })?;
-    let name = folder
-        .file_name()
-        .and_then(|name| name.to_str())
-        .ok_or_else(|| refuse(format!("{} names no project", folder.display()), "give the name of a new folder"))?;
+        return Err(refuse(&format!("there is no board `{board}`"), &format!("the boards are {}", names.join(", "))));
+    };
+    let shown = folder.display();
+    let Some(name) = folder.file_name().and_then(|name| name.to_str()) else {
+        return Err(refuse(&format!("{shown} names no project"), "give the name of a new folder"));
+    };
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(refuse(format!("{} exists and is not empty", folder.display()), "choose another name"));
+        return Err(refuse(&format!("{shown} exists and is not empty"), "choose another name"));
     }
+    write_files(folder, name, board)
+        .map_err(|error| refuse(&format!("cannot create {shown}: {error}"), "check that you may write there"))?;
+    let next = if chosen.emulator.is_some() { "run" } else { "watch" };
+    tell(&format!("Created {shown}. In that folder, try `clefc {next}`."));
+    Ok(())
+}
+
+fn write_files(folder: &Path, name: &str, board: &str) -> io::Result<()> {
     let manifest = format!(
         "[package]\nname = {}\n\n[platform]\nboard = \"{board}\"\n\n[build]\nsources = [\"src/Main.clef\"]\n",
         toml::Value::from(name)
     );
-    let main =
-        if board == "pico" { include_str!("../templates/pico.clef") } else { include_str!("../templates/hello.clef") };
-    let files = [
-        (format!("{name}.{MANIFEST_EXTENSION}"), &manifest[..]),
-        ("src/Main.clef".to_owned(), main),
-        (".gitignore".to_owned(), "targets/\n"),
-    ];
-    fs::create_dir_all(folder.join("src"))
-        .and_then(|()| files.iter().try_for_each(|(path, text)| fs::write(folder.join(path), text)))
-        .map_err(|error| {
-            refuse(format!("cannot create {}: {error}", folder.display()), "check that you may write there")
-        })?;
-    tell(&format!(
-        "Created {}. In that folder, try `clefc {}`.",
-        folder.display(),
-        if chosen.emulator.is_some() { "run" } else { "watch" }
-    ));
-    Ok(())
+    fs::create_dir_all(folder.join("src"))?;
+    fs::write(folder.join(format!("{name}.{MANIFEST_EXTENSION}")), manifest)?;
+    fs::write(folder.join("src/Main.clef"), if board == "pico" { BLINKY } else { HELLO })?;
+    fs::write(folder.join(".gitignore"), "targets/\n")
 }

@@ -1,9 +1,9 @@
 //! One project, built once or many times: the compiler, where its artifacts go, and how builds are reported.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
-use clef_compiler::{Compiler, DiskHost, Host, MANIFEST_EXTENSION, Report};
+use clef_compiler::{Compiler, DiskHost, Host, Report, is_manifest};
 
 use crate::arguments::BuildArguments;
 use crate::messages::{self, Reporter};
@@ -49,11 +49,8 @@ impl Session {
         let reporter = Reporter { format: self.arguments.message_format, folder: self.compiler.folder() };
         reporter.diagnostics(&report.diagnostics);
         let written = output::write(&folder, &report.artifacts).map_err(|error| {
-            messages::fail(
-                &format!("cannot write to {}: {error}", folder.display()),
-                "check the folder and the free space, or choose another with `--out`",
-            );
-            Failure::Usage
+            let hint = "check the folder and the free space, or choose another with `--out`";
+            messages::refuse(&format!("cannot write to {}: {error}", folder.display()), hint)
         });
         let outcome = written.as_ref().map_err(|failure| *failure).and_then(|_| verdict(&report));
         reporter.finished(&report, &folder, outcome.is_ok(), started.elapsed());
@@ -75,10 +72,8 @@ fn verdict(report: &Report) -> Result<(), Failure> {
 /// The current folder, or the nearest above it that has a manifest.
 fn nearest_project() -> PathBuf {
     let depth = std::env::current_dir().map_or(1, |folder| folder.components().count());
-    let has_manifest = |folder: &PathBuf| {
-        let is_manifest = |path: &PathBuf| path.extension().is_some_and(|extension| extension == MANIFEST_EXTENSION);
-        DiskHost.list(folder).is_ok_and(|paths| paths.iter().any(is_manifest))
-    };
+    let has_manifest =
+        |folder: &PathBuf| DiskHost.list(folder).is_ok_and(|paths| paths.iter().any(|path| is_manifest(path)));
     let above = std::iter::successors(Some(PathBuf::new()), |folder| Some(folder.join("..")));
-    above.take(depth).find(has_manifest).unwrap_or_else(|| Path::new(".").to_owned())
+    above.take(depth).find(has_manifest).unwrap_or_default()
 }

@@ -1,5 +1,6 @@
 //! Reads a manifest and those of its dependencies into a list of source files.
 
+mod document;
 mod loader;
 mod manifest;
 
@@ -15,6 +16,8 @@ use crate::report::{Place, Problem, problem};
 pub const MANIFEST_EXTENSION: &str = "fidproj";
 const SOURCE_EXTENSIONS: [&str; 2] = ["clef", "fs"];
 const LARGEST_FILE: usize = 32 << 20;
+
+type Outcome<T> = Result<T, Box<Problem>>;
 
 #[derive(Default)]
 pub(crate) struct Project {
@@ -51,40 +54,42 @@ fn file_id(relative: &Path) -> FileId {
     FileId::Project(Name::new(&relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")))
 }
 
-fn is_source(path: &Path) -> bool {
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Whether a path is named as a manifest is.
+pub fn is_manifest(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == MANIFEST_EXTENSION)
+}
+
+/// Whether a path is named as a source file is.
+pub fn is_source(path: &Path) -> bool {
     path.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == *known))
 }
 
 /// The text of a file, which `shown` names in messages, and which a manifest may have asked for at `listed_at`.
-pub(crate) fn read_text(
-    host: &dyn Host,
-    path: &Path,
-    shown: &Path,
-    listed_at: Option<&Place>,
-) -> Result<String, Box<Problem>> {
+pub(crate) fn read_text(host: &dyn Host, path: &Path, shown: &Path, listed_at: Option<&Place>) -> Outcome<String> {
     let bytes = host.read(path).map_err(|error| {
-        let message = format!("cannot read {}: {error}", if listed_at.is_some() { shown } else { path }.display());
-        problem(
-            Code::MissingFile,
-            listed_at.cloned(),
-            message,
-            "check the path; in a manifest, it counts from the manifest's folder",
-        )
+        let named = if listed_at.is_some() { shown } else { path };
+        let hint = "check the path; in a manifest, it counts from the manifest's folder";
+        problem(Code::MissingFile, listed_at.cloned(), format!("cannot read {}: {error}", named.display()), hint)
     })?;
-    let place = |text: &[u8]| {
+    let after = |text: &[u8]| {
         let text = String::from_utf8_lossy(text);
         Some(Place { file: shown.to_owned(), range: text.len()..text.len(), text: text.into() })
     };
     if bytes.len() > LARGEST_FILE {
-        return Err(problem(
-            Code::Limit,
-            place(&[]),
-            format!("this file is larger than {} MB", LARGEST_FILE >> 20),
-            "split it into several",
-        ));
+        let message = format!("this file is larger than {} MB", LARGEST_FILE >> 20);
+        return Err(problem(Code::Limit, after(&[]), message, "split it into several"));
     }
-    String::from_utf8(bytes).map_err(|error| {
+    let mut text = String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        problem(Code::Syntax, place(valid), "this file is not UTF-8 from here on", "save it as UTF-8")
-    })
+        problem(Code::Syntax, after(valid), "this file is not UTF-8 from here on", "save it as UTF-8")
+    })?;
+    // Editors do not count a byte-order mark as a column.
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
 }

@@ -28,7 +28,8 @@ pub fn change(project: &mut Project, rng: &mut Rng) -> &'static str {
 
 /// `item` has been taken out of its place.
 fn change_item(project: &mut Project, mut item: Item, mut place: (usize, usize), rng: &mut Rng) -> &'static str {
-    let edit = pick(rng, &["body", "body", "uses", "type", "arity", "private", "inline", "rename", "kind", "move", "remove"]);
+    let edit =
+        pick(rng, &["body", "body", "uses", "type", "arity", "private", "inline", "rename", "kind", "move", "remove"]);
     match edit {
         "body" => item.body = rng.u64(..),
         "uses" => item.uses = project.some_items(rng),
@@ -49,7 +50,10 @@ fn change_item(project: &mut Project, mut item: Item, mut place: (usize, usize),
 }
 
 fn change_file(project: &mut Project, index: usize, rng: &mut Rng) -> &'static str {
-    let edit = pick(rng, &["comment", "opens", "rename a file", "rename a module", "move a file", "add a file", "remove a file"]);
+    let edit = pick(
+        rng,
+        &["comment", "opens", "rename a file", "rename a module", "move a file", "add a file", "remove a file"],
+    );
     let name = project.new_name();
     let file = &mut project.files[index];
     match edit {
@@ -75,7 +79,8 @@ fn change_file(project: &mut Project, index: usize, rng: &mut Rng) -> &'static s
 }
 
 fn change_settings(project: &mut Project, rng: &mut Rng) -> &'static str {
-    let edit = pick(rng, &["main", "core", "memory", "vectors", "start", "board", "--board", "--opt", "output", "stack"]);
+    let edit =
+        pick(rng, &["main", "core", "memory", "vectors", "start", "board", "--board", "--opt", "output", "stack"]);
     let (board, options) = (&mut project.board, &mut project.options);
     match edit {
         "main" => project.main = rng.u64(..),

@@ -42,8 +42,8 @@ class Quiet extends BasePeripheral {
   }
 }
 
-/** Adds what the ROM needs and rp2040js lacks. @param {RP2040} chip */
-function completeForRom(chip) {
+/** Adds what the ROM and start-up need, and rp2040js lacks. @param {RP2040} chip */
+function complete(chip) {
   const flash = new SerialFlash(chip, "SSI");
   const qspiPins = new Quiet(chip, "IO_QSPI");
   qspiPins.writeUint32 = (offset, value) => {
@@ -53,6 +53,10 @@ function completeForRom(chip) {
   chip.peripherals[0x18000] = flash;
   chip.peripherals[0x40018] = qspiPins;
   chip.peripherals[0x40064] = new Quiet(chip, "CHIP_RESET");
+  // rp2040js lacks the timer's DBGPAUSE register, which only matters under a debugger.
+  const timer = chip.peripherals[0x40054];
+  const writeTimer = timer.writeUint32.bind(timer);
+  timer.writeUint32 = (offset, value) => (offset === 0x2c ? undefined : writeTimer(offset, value));
   // The BOOTSEL button is not pressed.
   const readSio = chip.sio.readUint32.bind(chip.sio);
   chip.sio.readUint32 = (offset) => (offset === 8 ? 2 : readSio(offset));
@@ -69,7 +73,7 @@ function loadUf2(chip, file) {
 const [romPath, uf2Path, milliseconds] = argv.slice(2);
 const { rp2040: chip, clock } = new Simulator();
 chip.loadBootrom(new Uint32Array(Uint8Array.from(readFileSync(romPath)).buffer));
-completeForRom(chip);
+complete(chip);
 loadUf2(chip, readFileSync(uf2Path));
 chip.sram.fill(0xa5);
 

@@ -55,7 +55,8 @@ fn a_path_is_a_manifest_a_folder_a_source_or_the_nearest_project() {
 
 #[test]
 fn a_wrong_command_exits_with_2() {
-    let folder = Folder::with(&[("one.clef", &printing("one")), ("two/a.fidproj", MANIFEST), ("two/b.fidproj", MANIFEST)]);
+    let folder =
+        Folder::with(&[("one.clef", &printing("one")), ("two/a.fidproj", MANIFEST), ("two/b.fidproj", MANIFEST)]);
     folder.clefc("build").exits(2).says("there is no .fidproj file in the current folder");
     folder.clefc("build missing").exits(2).says("cannot read missing");
     folder.clefc("build missing.clef --board pico").exits(2).says("cannot read missing.clef");
@@ -71,7 +72,8 @@ fn a_wrong_command_exits_with_2() {
 
 #[test]
 fn run_passes_on_both_outputs_and_the_status() {
-    let folder = Folder::with_program("[<EntryPoint>]\nlet main _ =\n    printf \"out\"\n    Console.error \"err\"\n    7\n");
+    let folder =
+        Folder::with_program("[<EntryPoint>]\nlet main _ =\n    printf \"out\"\n    Console.error \"err\"\n    7\n");
     assert_eq!(folder.clefc("run").exits(7).says("err").stdout, "out");
 }
 
@@ -126,7 +128,9 @@ fn emit_adds_to_the_usual_files() {
 
 #[test]
 fn warnaserror_fails_on_a_warning() {
-    let folder = Folder::with_program("let first value =\n    match value with\n    | Some x -> x\n\nprintf \"%d\" (first (Some 1))");
+    let folder = Folder::with_program(
+        "let first value =\n    match value with\n    | Some x -> x\n\nprintf \"%d\" (first (Some 1))",
+    );
     folder.clefc("build --warnaserror").exits(1).says("error[");
     assert_eq!(folder.list("targets"), [""; 0]);
     folder.clefc("build").succeeds().says("warning[");
@@ -153,7 +157,8 @@ fn an_image_that_does_not_fit_names_the_region_the_excess_and_the_largest_symbol
     let outcome = Folder::with_program(&flash).clefc("build").exits(1);
     outcome.says("bytes too large for flash").says("the board has 262144").says("Main.table").says("280");
 
-    let ram = format!("module Main\nlet buffer: int[] = Array.zeroCreate 5000\n{index}buffer.[index] <- buffer.[1] + 1");
+    let ram =
+        format!("module Main\nlet buffer: int[] = Array.zeroCreate 5000\n{index}buffer.[index] <- buffer.[1] + 1");
     let outcome = Folder::with_program(&ram).clefc("build").exits(1);
     outcome.says("bytes too large for RAM").says("the board has 16384").says("Main.buffer").says("src/Main.clef:");
 }

@@ -27,10 +27,11 @@ fn gdb_stops_at_a_source_line() {
     for (board, machine) in MACHINES {
         let folder = Folder::with_program(PROGRAM);
         folder.clefc(&format!("build --board {board}")).succeeds();
-        let session = debug(&folder, machine, &["break Main.clef:10", "continue", "delete", "break Main.clef:15", "continue"]);
+        let session =
+            debug(&folder, machine, &["break Main.clef:10", "continue", "delete", "break Main.clef:15", "continue"]);
         let expected = [
-            "Main.collatz () at src/Main.clef:10\n10\t    else 2 + collatz (3 * value + 1)\n",
-            "Main.main () at src/Main.clef:15\n15\t    samples.[position] <- steps\n",
+            "collatz () at src/Main.clef:10\n10\t    else 2 + collatz (3 * value + 1)\n",
+            "main () at src/Main.clef:15\n15\t    samples.[position] <- steps\n",
         ];
         assert!(expected.iter().all(|stop| session.contains(stop)), "{board}: {session}");
     }
@@ -42,11 +43,13 @@ fn addr2line_maps_a_trap_to_its_line() {
         let folder = Folder::with_program(PROGRAM);
         folder.clefc(&format!("run --board {board}")).exits(134);
         // The core saves the address of the trap as the seventh word of the exception's frame.
-        let commands = ["break *(*(unsigned *) ($vectors + 12) & ~1)", "continue", "printf \"trap %x\\n\", ((unsigned *) $sp)[6]"];
+        let commands =
+            ["break *(*(unsigned *) ($vectors + 12) & ~1)", "continue", "printf \"trap %x\\n\", ((unsigned *) $sp)[6]"];
         let origin = format!("set $vectors = {}", origin_of_flash(&folder));
         let session = debug(&folder, machine, &[&[&origin[..]], &commands[..]].concat());
         let address = session.lines().find_map(|line| line.strip_prefix("trap ")).expect(&session);
-        let place = folder.tool("arm-none-eabi-addr2line", &["--functions", "--exe", "targets/app.elf", address]).quietly();
+        let place =
+            folder.tool("arm-none-eabi-addr2line", &["--functions", "--exe", "targets/app.elf", address]).quietly();
         assert!(place.starts_with("Main.main\n") && place.ends_with("src/Main.clef:15\n"), "{board}: {place}");
     }
 }

@@ -12,7 +12,7 @@ fn each_mistake_in_a_manifest_is_located() {
         ("board = \"qemu-m0\"", "", "app.fidproj:1:1", "names no board"),
         ("src/Main.clef", "src/Lost.clef", "app.fidproj:5:12", "cannot read src/Lost.clef"),
         ("clef\"]", "clef\", \"./src/Main.clef\"]", "app.fidproj:5:29", "part of the build already"),
-        ("clef\"]", "clef]", "app.fidproj:5:", "string"),
+        ("clef\"]", "clef]", "app.fidproj:5:27", "unclosed"),
         ("[\"src/Main.clef\"]", "\"src/Main.clef\"", "app.fidproj:5:11", "expected a sequence"),
         ("[build]", "[build]\noutput = \"../up\"", "app.fidproj:5:10", "cannot be the name of a file"),
         ("[build]", "[embedded]\n[build]", "app.fidproj:4:1", "`[embedded]` is not used"),
@@ -49,7 +49,7 @@ fn a_package_that_two_others_share_is_built_once() {
     folder.clefc("run app --board qemu-m0").prints("111");
 
     folder.write("base/Base.clef", "module Base\nlet mutable count = lost");
-    folder.clefc("check app").exits(1).says("--> base/Base.clef:2:21");
+    folder.clefc("check app").exits(1).says("--> app/../base/Base.clef:2:21");
 
     folder.write("base/base.fidproj", package("Base.clef", &["left"]));
     let cycle = "../left/left.fidproj -> ../base/base.fidproj -> ../left/left.fidproj";

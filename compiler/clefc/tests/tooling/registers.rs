@@ -64,8 +64,9 @@ fn every_access_happens_once_in_order_at_its_width() {
         for goal in ["size", "speed"] {
             let folder = Folder::with_program(PROGRAM);
             folder.clefc(&format!("build --board {board} --opt {goal}")).succeeds();
-            let arguments =
-                format!("-M {machine} -nographic -semihosting -kernel targets/app.elf -trace memory_region_ops_* -D log");
+            let arguments = format!(
+                "-M {machine} -nographic -semihosting -kernel targets/app.elf -trace memory_region_ops_* -D log"
+            );
             let qemu = folder.tool("qemu-system-arm", &arguments.split(' ').collect::<Vec<_>>());
             qemu.prints("timeout timeout timeout timeout ok ");
             assert_eq!(folder.text("log").lines().filter_map(access).collect::<String>(), TRACE, "{board}, {goal}");

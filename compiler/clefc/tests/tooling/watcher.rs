@@ -77,7 +77,8 @@ fn it_follows_the_manifest() {
 
 #[test]
 fn it_follows_dependencies_and_the_board_file() {
-    let board = |word| format!("module Mine\nlet board = {{ Qemu.m0 with Start = fun () -> Semihosting.write \"{word}\" }}");
+    let board =
+        |word| format!("module Mine\nlet board = {{ Qemu.m0 with Start = fun () -> Semihosting.write \"{word}\" }}");
     let manifest = MANIFEST.replace("qemu-m0", "../Mine.clef") + "[dependencies]\nwords = { path = \"../words.v2\" }";
     let folder = Folder::with(&[
         ("app/app.fidproj", &manifest),
