@@ -63,9 +63,12 @@ impl Datum {
         if let Self::Integer(value) = self { value } else { 0 }
     }
 
-    /// An address is only ever compared with null.
-    fn comparable(self) -> i64 {
-        if let Self::Integer(value) = self { value } else { 1 }
+    /// Numbers that compare as the two do. Addresses are only ever tested for equality.
+    fn comparable(self, other: Self) -> [i64; 2] {
+        match (self, other) {
+            (Self::Integer(left), Self::Integer(right)) => [left, right],
+            _ => [0, i64::from(self != other)],
+        }
     }
 }
 
@@ -134,12 +137,15 @@ impl<'a> Machine<'_, 'a> {
                         callers.push(std::mem::replace(&mut frame, self.call(callee, &operands, inst.loc)?))
                     }
                     Op::Result(index) => frame.values[value.index()] = returned[index as usize],
-                    _ => frame.values[value.index()] = self.execute(inst, &operands)?,
+                    _ => frame.values[value.index()] = self.execute(function, inst, &operands)?,
                 }
                 continue;
             }
             frame.read(&data.exit.args, &mut operands);
-            let numbers = [0, 1].map(|index| operands.get(index).map_or(0, |operand| operand.comparable()));
+            let numbers = match operands[..] {
+                [left, right] => Datum::comparable(left, right),
+                _ => [operands.first().map_or(0, |only| only.integer()), 0],
+            };
             match (&data.exit.kind, data.exit.edge_taken(&numbers[..operands.len().min(2)])) {
                 (_, Some(edge)) => {
                     frame.read(&data.exit.edges[edge].args, &mut operands);
@@ -168,13 +174,19 @@ impl<'a> Machine<'_, 'a> {
         Ok(Frame::new(function, arguments))
     }
 
-    fn execute(&mut self, inst: &Inst, operands: &[Datum]) -> Result<Datum, Stop> {
+    fn execute(&mut self, function: &Function, inst: &Inst, operands: &[Datum]) -> Result<Datum, Stop> {
         let number = |index: usize| operands[index].integer();
-        let holds = |condition: Condition| condition.holds(operands[0].comparable(), operands[1].comparable());
+        let holds = |condition: Condition| {
+            let [left, right] = Datum::comparable(operands[0], operands[1]);
+            condition.holds(left, right)
+        };
         let (trap, effect) = (Stop::Trap(inst.loc), Stop::Effect(inst.loc));
         Ok(match inst.op {
             Op::Binary(op) => Datum::Integer(op.apply(inst.ty, number(0), number(1)).ok_or(trap)?),
             Op::Compare(condition) => Datum::Integer(holds(condition).into()),
+            Op::Float(op) => {
+                Datum::Integer(op.apply(function[inst.args[0]].ty, inst.ty, number(0), number(operands.len() - 1)))
+            }
             Op::Convert => Datum::Integer(inst.ty.wrap(number(0))),
             Op::ZeroExtend => Datum::Integer(Scalar::I32.unsigned(number(0)) as i64),
             Op::Check(condition) if !holds(condition) => return Err(trap),

@@ -8,12 +8,14 @@ pub mod analysis;
 pub mod counts;
 mod dump;
 pub mod evaluate;
+mod float;
 mod function;
 mod op;
 pub mod optimise;
 mod symbol;
 pub mod verify;
 
+pub use float::FloatOp;
 pub use function::{Args, Block, BlockData, Edge, Exit, ExitKind, Function, Inst, Value, Variable};
 pub use op::{BinaryOp, Callee, Condition, Hook, MachineOp, Op, Scalar, Shape, ShapeClass};
 pub use symbol::{Boundary, Constant, Instance, Object, Part, Symbol, Thunk};

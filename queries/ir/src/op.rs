@@ -287,6 +287,7 @@ pub enum Op {
     Parameter,
     Binary(BinaryOp),
     Compare(Condition),
+    Float(crate::FloatOp),
     /// The operand's low bits, read as the result's type. Widening to 64 bits extends the sign.
     Convert,
     /// A word as a 64-bit number that is not negative.
@@ -335,7 +336,7 @@ impl Op {
         match self {
             Self::Load(shape, field) => !shape.is_mutable(field),
             Self::Binary(_) | Self::Compare(_) | Self::Convert | Self::ZeroExtend | Self::Element(_) => true,
-            Self::AddressToInteger | Self::Freeze => true,
+            Self::AddressToInteger | Self::Freeze | Self::Float(_) => true,
             _ => false,
         }
     }

@@ -62,6 +62,7 @@ fn is_well_typed(function: &Function, value: Value, previous: Option<Value>) -> 
         Op::Binary(op) => ty != Pointer && operands == [ty, if op.is_shift() { I32 } else { ty }],
         Op::Compare(_) | Op::Check(_) | Op::Assume(_) => matches!(operands[..], [left, right] if left == right),
         Op::Convert => matches!(operands[..], [I32 | I64]) && ty != Pointer,
+        Op::Float(_) => matches!(operands[..], [I32 | I64] | [I32, I32] | [I64, I64]) && ty != Pointer,
         Op::ZeroExtend => operands == [I32] && ty == I64,
         Op::AddressToInteger => operands == [Pointer] && ty == I32,
         Op::Freeze | Op::Element(_) => operands == [Pointer, I32] && ty == Pointer,

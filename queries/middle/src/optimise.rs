@@ -120,7 +120,8 @@ impl<'db> Inliner<'db> {
         }
         let cost = optimise::cost(&body.function);
         let passed = (site.arguments.len() + site.results.len()) as u32;
-        let is_worthwhile = cost <= 2 + passed || is_near && self.pays(site, cost, 2 + passed);
+        // A lambda of the library is here because the function that made it was inlined.
+        let is_worthwhile = cost <= 2 + passed || (is_near || !callee.is_root()) && self.pays(site, cost, 2 + passed);
         self.cost += if is_worthwhile { cost } else { 0 };
         is_worthwhile.then_some(&body.function)
     }

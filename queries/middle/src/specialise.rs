@@ -39,7 +39,8 @@ fn required_body<'db>(context: Context<'db>, caller: Instance, site: &CallSite) 
     let callee = site.callee;
     let traits = context.view.traits(callee.def);
     let is_requested = match callee.part {
-        Part::Entry(_) | Part::Step(_) => true,
+        // A closure's code only passes its captures on. As lowered, it asks nothing of a target that may be recursive.
+        Part::Entry(_) | Part::Step(_) => return Some(context.lowered(callee)),
         Part::Lambda(_) if callee.is_root() => traits.is_inline,
         Part::Lambda(_) => context.lambda(callee).is_some_and(|lambda| lambda.is_inline),
     };

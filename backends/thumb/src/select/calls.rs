@@ -93,7 +93,11 @@ impl Selector<'_> {
     }
 
     pub(super) fn call_helper(&mut self, name: &str, arguments: &[Value], result: Value) {
-        self.call_target(helper(name), arguments, self.receivers(&[result]));
+        self.call_library(HELPERS, name, arguments, result);
+    }
+
+    pub(super) fn call_library(&mut self, module: &str, name: &str, arguments: &[Value], result: Value) {
+        self.call_target(library(module, name), arguments, self.receivers(&[result]));
     }
 
     /// The library's division gives the quotient, then the remainder.
@@ -102,7 +106,7 @@ impl Selector<'_> {
         let unwanted = vec![None; wanted.len()];
         let name = format!("divide{}{}", if is_signed { "" } else { "Unsigned" }, 32 * wanted.len());
         self.call_target(
-            helper(&name),
+            library(HELPERS, &name),
             arguments,
             if is_quotient { [wanted, unwanted] } else { [unwanted, wanted] }.concat(),
         );
@@ -164,6 +168,6 @@ impl Selector<'_> {
     }
 }
 
-fn helper(name: &str) -> Target {
-    Target::Symbol(Symbol::Function(Instance::root(DefId::library(HELPERS, name), Vec::new())))
+fn library(module: &str, name: &str) -> Target {
+    Target::Symbol(Symbol::Function(Instance::root(DefId::library(module, name), Vec::new())))
 }

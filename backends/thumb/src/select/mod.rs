@@ -7,6 +7,7 @@ mod arithmetic;
 mod calls;
 mod conditions;
 mod constants;
+mod floats;
 mod memory;
 mod region;
 mod wide;
@@ -145,6 +146,7 @@ impl Selector<'_> {
             Op::Binary(op) => self.binary(op, value, args[0], args[1]),
             Op::Element(_) => self.binary(clef_ir::BinaryOp::Add, value, args[0], args[1]),
             Op::Convert | Op::ZeroExtend | Op::AddressToInteger | Op::Freeze => self.convert(value, args[0]),
+            Op::Float(op) => self.float(op, value),
             Op::Compare(condition) => {
                 let (body, condition) = self.test(condition, args[0], args[1]);
                 let dst = self.register(value);

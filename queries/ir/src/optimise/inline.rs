@@ -21,7 +21,7 @@ pub fn cost(function: &Function) -> u32 {
         Op::Assume(_) | Op::Result(_) | Op::Freeze | Op::AddressToInteger => 0,
         Op::Call(_) | Op::New(_) => 2 + function[inst].args.len(),
         Op::Boxed(_) | Op::NewArray(_) => 7 + function[inst].args.len(),
-        Op::Check(_) | Op::Compare(_) => 3,
+        Op::Check(_) | Op::Compare(_) | Op::Float(_) => 3,
         _ => 1 + function[inst].args.iter().filter(|&&operand| needs_literal(function, operand)).count(),
     };
     let of_exit = |exit: &Exit| match exit.kind {

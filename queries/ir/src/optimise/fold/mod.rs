@@ -87,6 +87,9 @@ impl Folder<'_, '_, '_> {
     /// May also rewrite the instruction in place.
     fn simplified(&mut self, value: Value) -> Option<Value> {
         let (op, ty) = (self.function[value].op, self.function[value].ty);
+        if let Op::New(shape) | Op::Boxed(shape) = op {
+            return self.constant_object(shape, value);
+        }
         let first = *self.function[value].args.first()?;
         let second = *self.function[value].args.last()?;
         match op {
@@ -95,6 +98,10 @@ impl Folder<'_, '_, '_> {
                 self.conditional(value, condition, first, second)
             }
             Op::Convert | Op::ZeroExtend => self.conversion(op, ty, first),
+            Op::Float(op) => {
+                let (left, right) = (self.function.as_integer(first)?, self.function.as_integer(second)?);
+                Some(self.function.integer(op.apply(self.function[first].ty, ty, left, right), ty))
+            }
             Op::Freeze => Some(first),
             Op::Element(shape) if shape.field_count() == 0 || self.function.as_integer(second) == Some(0) => {
                 Some(first)
@@ -113,6 +120,13 @@ impl Folder<'_, '_, '_> {
             }
             _ => None,
         }
+    }
+
+    /// An immutable object of constants can live in flash.
+    fn constant_object(&mut self, shape: crate::Shape, object: Value) -> Option<Value> {
+        let fields = self.function[object].args.iter().map(|&field| self.function.as_constant(field));
+        let cells = fields.collect::<Option<Vec<_>>>().filter(|_| !shape.has_mutable_fields())?;
+        Some(self.function.address(Symbol::constant(crate::Object { shape, count: 1, cells })))
     }
 
     fn known_callee(&self, args: &mut Args) -> Callee {
@@ -178,7 +192,9 @@ impl Folder<'_, '_, '_> {
         let (ty, number) = (self.function[right].ty, second.unwrap_or_default());
         let operand = self.function[left].clone();
         match operand.op {
-            Op::Constant(_) if is_equality && number == 0 => Test::Decided(condition == Condition::NotEqual),
+            Op::Constant(_) | Op::New(_) | Op::Boxed(_) if is_equality && number == 0 => {
+                Test::Decided(condition == Condition::NotEqual)
+            }
             Op::Compare(inner) if is_equality && (number == 0 || number == 1) => {
                 let inner = if condition.holds(1, number) { inner } else { inner.negated() };
                 Test::Open(inner, operand.args[0], operand.args[1])
