@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use clef_compiler::MANIFEST_EXTENSION;
+use clef_compiler::{MANIFEST_EXTENSION, is_manifest, is_source};
 
 use crate::Failure;
 use crate::messages::{refuse, tell};
@@ -21,6 +21,10 @@ pub fn create(folder: &Path, board: &str) -> Result<(), Failure> {
     let Some(name) = folder.file_name().and_then(|name| name.to_str()) else {
         return Err(refuse(&format!("{shown} names no project"), "give the name of a new folder"));
     };
+    if name.contains('\\') || is_source(folder) || is_manifest(folder) {
+        let hint = "choose a name without a backslash, that does not end as a source file or a manifest does";
+        return Err(refuse(&format!("`{name}` cannot name a project"), hint));
+    }
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(refuse(&format!("{shown} exists and is not empty"), "choose another name"));
     }

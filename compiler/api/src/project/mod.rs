@@ -58,14 +58,19 @@ fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Whether a path is named as a manifest is.
+/// Whether a path is named as a manifest is. The lock that Emacs, and the attributes that macOS, put beside one are not.
 pub fn is_manifest(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == MANIFEST_EXTENSION)
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    has_extension(path, MANIFEST_EXTENSION) && !name.starts_with(b".#") && !name.starts_with(b"._")
 }
 
 /// Whether a path is named as a source file is.
 pub fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == *known))
+    SOURCE_EXTENSIONS.iter().any(|extension| has_extension(path, extension))
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 /// The text of a file, which `shown` names in messages, and which a manifest may have asked for at `listed_at`.

@@ -8,6 +8,7 @@ use crate::render::Files;
 
 /// Makes one edit, and names it.
 pub fn change(project: &mut Project, rng: &mut Rng) -> &'static str {
+    project.is_static &= rng.bool();
     let file = rng.usize(..project.files.len());
     let count = project.files[file].items.len();
     match rng.u32(..10) {
@@ -79,8 +80,13 @@ fn change_file(project: &mut Project, index: usize, rng: &mut Rng) -> &'static s
 }
 
 fn change_settings(project: &mut Project, rng: &mut Rng) -> &'static str {
-    let edit =
-        pick(rng, &["main", "core", "memory", "vectors", "start", "board", "--board", "--opt", "output", "stack"]);
+    let edit = pick(
+        rng,
+        &[
+            "main", "core", "memory", "vectors", "start", "board", "--board", "--opt", "output", "stack", "region",
+            "model",
+        ],
+    );
     let (board, options) = (&mut project.board, &mut project.options);
     match edit {
         "main" => project.main = rng.u64(..),
@@ -92,6 +98,8 @@ fn change_settings(project: &mut Project, rng: &mut Rng) -> &'static str {
         "--board" => options.board = pick(rng, &[None, None, Some("qemu-m0"), Some("pico")]).map(str::to_owned),
         "--opt" => options.goal = if options.goal == Goal::Size { Goal::Speed } else { Goal::Size },
         "output" => project.output += 1,
+        "region" => project.region_size = rng.u32(8..256) * 8,
+        "model" => project.is_static = true,
         _ => project.stack_size = rng.u32(32..256) * 8,
     }
     edit

@@ -47,7 +47,7 @@ fn edit_a_project(seed: u64) -> Editor {
             _ => {}
         }
         let report = editor.build(edit, files, &project.options);
-        assert!(!report.has_errors(), "{}", editor.describe(&messages(&report)));
+        assert!(!report.has_errors() || project.is_static, "{}", editor.describe(&messages(&report)));
     }
     editor
 }

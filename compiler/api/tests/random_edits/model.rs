@@ -13,6 +13,9 @@ pub struct Project {
     pub board: Board,
     pub output: u32,
     pub stack_size: u32,
+    pub region_size: u32,
+    /// Whether the memory model refuses allocation, and so may refuse the program.
+    pub is_static: bool,
     /// Decides what `main` uses.
     pub main: u64,
     pub options: Options,
@@ -66,12 +69,19 @@ pub enum Kind {
     Record,
     Union,
     Enum,
+    /// Gives a closure, which outlives its frame.
+    Closure,
+    /// A generic union that holds an array.
+    Holder,
+    /// Takes an array, which it may keep, write or only read.
+    Borrower,
 }
 
 impl Kind {
     pub fn random(rng: &mut Rng) -> Self {
         use Kind::*;
-        let others = [Generic, Recursive, Literal, Value, Variable, Table, Record, Union, Enum];
+        let others =
+            [Generic, Recursive, Literal, Value, Variable, Table, Record, Union, Enum, Closure, Holder, Borrower];
         if rng.u32(..3) == 0 { Function } else { pick(rng, &others) }
     }
 }
@@ -81,8 +91,17 @@ impl Project {
         let board =
             Board { is_used: true, core: "CortexM4", flash_origin: 0, ram_size: 16 * 1024, vectors: 16, start: 1 };
         let options = Options { emit: vec![Emit::Map, Emit::Asm], ..Options::default() };
-        let mut project =
-            Self { files: Vec::new(), board, output: 0, stack_size: 512, main: rng.u64(..), options, next_name: 0 };
+        let mut project = Self {
+            files: Vec::new(),
+            board,
+            output: 0,
+            stack_size: 512,
+            region_size: 1024,
+            is_static: false,
+            main: rng.u64(..),
+            options,
+            next_name: 0,
+        };
         for package in [0, 0, 1, 2, 2] {
             let file = project.new_file(package, rng);
             project.files.push(file);

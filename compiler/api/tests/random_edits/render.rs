@@ -23,10 +23,13 @@ pub fn files(project: &Project) -> Files {
     let [base, drivers, application] = sources.map(|sources| format!("[build]\nsources = {sources:?}\n"));
     let manifest = format!(
         "{application}output = \"image{}\"\n[platform]\nboard = \"{}\"\n[compilation]\nstack_size = {}\n\
+         region_size = {}\nmemory_model = \"{}\"\n\
          [dependencies]\ndrivers = {{ path = \"drivers\" }}\n",
         project.output,
         if project.board.is_used { "MyBoard.clef" } else { "qemu-m33" },
         project.stack_size,
+        project.region_size,
+        if project.is_static { "static" } else { "region" },
     );
     let others = [
         ("base/base.fidproj", base),
@@ -111,7 +114,7 @@ fn definition(item: &Item, scope: &Scope) -> String {
         ),
         Kind::Recursive => format!(
             "let rec {access}r{name} (x: int) = if x <= 0 then {ty} {number} else s{name} (x - 1)\n\
-             and {access}s{name} (x: int) = r{name} (({body}) % {number})"
+             and {access}s{name} (x: int) = r{name} (x - ({body} &&& 3))"
         ),
         Kind::Literal => format!("[<Literal>]\nlet {access}C{name} = {number}"),
         Kind::Value => format!("let {access}v{name} =\n    let x = {number}\n    {ty} ({body})"),
@@ -132,6 +135,22 @@ fn definition(item: &Item, scope: &Scope) -> String {
                 "type U{name} = | {}\n\
                  let {inline}{access}pick{name} (x: int) = if x > {number} then High{name}({ty} ({body})) else Low{name}",
                 cases.join(" | ")
+            )
+        }
+        Kind::Closure => format!(
+            "let {inline}{access}adder{name} (x: int) =\n    let offset = {body}\n    \
+             if offset > {number} then (fun (y: int) -> {ty} (y + offset)) else (fun y -> {ty} y)"
+        ),
+        Kind::Holder => format!(
+            "type H{name}<'T> = | Empty{name} | Full{name} of 'T[]\n\
+             let {access}hold{name} (x: int) = if x <= 0 then Empty{name} else Full{name} [| {ty} ({body}) |]"
+        ),
+        Kind::Borrower => {
+            let actions = [format!("kept{name} <- values"), "values.[0] <- x".to_owned(), "()".to_owned()];
+            format!(
+                "let mutable kept{name} = [| 1; 2 |]\nlet {inline}{access}take{name} (values: int[]) (x: int) =\n    \
+                 {}\n    values.[x &&& 1] + kept{name}.[0] + {body}",
+                actions[number as usize % 3]
             )
         }
         Kind::Enum => format!("type E{name} =\n    | Off = 0\n    | On = {number}"),
@@ -169,6 +188,10 @@ fn usage(prefix: &str, item: &Item, rng: &mut Rng) -> String {
         (Kind::Record, true) => format!("if {prefix}make{name} x = {prefix}make{name} 3 then 1 else 0"),
         (Kind::Record, false) => format!("({prefix}make{name} x).A{name}"),
         (Kind::Union, _) => format!("match {prefix}pick{name} x with | {prefix}High{name} v -> int v | _ -> 0"),
+        (Kind::Closure, _) => format!("{prefix}adder{name} x 3"),
+        (Kind::Holder, _) => format!("match {prefix}hold{name} x with | {prefix}Full{name} v -> int v.[0] | _ -> 0"),
+        (Kind::Borrower, true) => format!("{prefix}take{name} [| 4; 5 |] x"),
+        (Kind::Borrower, false) => format!("{prefix}take{name} [| x; 5 |] x"),
         (Kind::Enum, _) => format!("{prefix}E{name}.On"),
     };
     format!("(int ({text}))")

@@ -22,6 +22,7 @@ fn new_overwrites_nothing_and_needs_a_known_board() {
     let folder = Folder::with(&[("taken/notes.txt", "mine"), ("file", "mine")]);
     folder.clefc("new taken").exits(2).says("is not empty");
     folder.clefc("new file").exits(2).says("cannot create");
+    folder.clefc("new Main.clef").exits(2).says("cannot name a project");
     folder.clefc("new other --board pocket").exits(2).says("there is no board `pocket`");
     assert_eq!(folder.list(""), ["file", "taken"]);
     assert_eq!(folder.list("taken"), ["notes.txt"]);

@@ -116,6 +116,15 @@ fn files_saved_on_windows_give_the_same_image() {
     folder.clefc("build").exits(1).says("save it as UTF-8");
 }
 
+#[test]
+fn a_manifest_is_found_in_any_case_and_among_the_files_that_editors_leave() {
+    let folder = Folder::with(&[("APP.FIDPROJ", MANIFEST), ("src/Main.clef", &printing("one"))]);
+    for name in [".#APP.FIDPROJ", "._APP.FIDPROJ", "APP.FIDPROJ~"] {
+        folder.write(name, "not a manifest");
+    }
+    folder.clefc("run").prints("one\n");
+}
+
 /// The example of the manual, which has its console on a UART.
 fn documented_board() -> String {
     let manual = std::fs::read_to_string(repository("docs/boards.md")).expect("the manual exists");
