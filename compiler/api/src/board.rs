@@ -89,7 +89,7 @@ impl Board {
 }
 
 #[salsa::tracked]
-pub(crate) fn board<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Result<Board, Diagnostic<Loc>> {
+pub(crate) fn board<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Result<Board, Box<Diagnostic<Loc>>> {
     let _span = tracing::info_span!("board").entered();
     let def = key.def(db);
     let context = Context::new(db, def);
@@ -113,7 +113,7 @@ pub(crate) fn board<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Result<Board, Dia
     let consoles = [board.hooks.write, board.hooks.write_error];
     if !def.file.is_library() && consoles.into_iter().any(|hook| context.keeps_arguments(hook)) {
         let message = "`Write` and `WriteError` must not keep their string, which may lie in the caller's frame";
-        return Err(bad(message.to_owned()));
+        return Err(bad(message.to_owned()).into());
     }
     Ok(board)
 }

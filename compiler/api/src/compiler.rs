@@ -252,7 +252,7 @@ fn chosen_board(db: &Database, project: &Project) -> Outcome<Outcome<(DefId, Boa
 
 fn evaluated_board(db: &Database, descriptor: DefId) -> Outcome<(DefId, Board)> {
     let board = board::board(db, DefKey::new(db, descriptor)).clone();
-    Ok((descriptor, board.map_err(|found| located(db, found))?))
+    Ok((descriptor, board.map_err(|found| located(db, *found))?))
 }
 
 /// The `[<EntryPoint>]`, or else the last top-level statement.
