@@ -128,7 +128,8 @@ fn module_errors(db: &dyn Db, file: SourceFile) -> impl Iterator<Item = Diagnost
     })
 }
 
-/// Sorts by place, and keeps one error for a name that is unknown in many places, as after a misspelt definition.
+/// Sorts by place, and drops what most likely follows from another mistake: a second error in a line, a name that is
+/// unknown once more, and guesses about code that could not be read.
 fn drop_consequences(db: &dyn Db, file: SourceFile, diagnostics: &mut Vec<Diagnostic<Span>>) {
     let outline = items(db, file);
     let has_failed_import = imported_modules(db, file).iter().any(Vec::is_empty);
@@ -140,13 +141,17 @@ fn drop_consequences(db: &dyn Db, file: SourceFile, diagnostics: &mut Vec<Diagno
     diagnostics.sort_by_key(|found| found.place.range.start());
     let mut seen = rustc_hash::FxHashSet::default();
     diagnostics.retain(|found| match found.code {
-        code if !code.is_error() => !is_misread,
+        code if code == Code::NeedsAnnotation || !code.is_error() => !is_misread,
         Code::UnknownName if is_doubtful(found.place.range) => false,
         Code::UnknownName if has_failed_import => outline.import_ranges.contains(&found.place.range),
         Code::UnknownName | Code::Inaccessible | Code::NotImplemented => seen.insert(found.message.clone()),
         _ => true,
     });
-    diagnostics.dedup();
+    diagnostics.dedup_by(|later, earlier| {
+        let between = file.text(db).get(earlier.place.range.start().into()..later.place.range.start().into());
+        let are_errors = earlier.code.is_error() && later.code.is_error();
+        later == earlier || are_errors && between.is_some_and(|text| !text.contains('\n'))
+    });
 }
 
 /// The line on which each of a file's definitions starts.

@@ -41,10 +41,8 @@ pub(crate) fn type_def<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
         Representation::Enum(underlying, cases) => TypeDefKind::Enum(*underlying, cases.clone()),
         Representation::Abbreviation(annotation) => TypeDefKind::Abbreviation(resolve(annotation)),
     };
-    (
-        Arc::new(TypeDef { parameters: declaration.parameters.len() as u32, kind, access: declaration.access }),
-        diagnostics,
-    )
+    let hir::TypeDecl { ref parameters, access, is_flags, .. } = *declaration;
+    (Arc::new(TypeDef { parameters: parameters.len() as u32, kind, access, is_flags }), diagnostics)
 }
 
 fn cyclic_abbreviation<'db>(db: &'db dyn Db, _: salsa::Id, key: DefKey<'db>) -> Checked {

@@ -165,6 +165,10 @@ impl Ty {
         self.0.is_concrete
     }
 
+    pub(crate) fn contains_error(self) -> bool {
+        *self.kind() == TyKind::Error || self.kind().parts().any(Self::contains_error)
+    }
+
     pub fn primitive(self) -> Option<Primitive> {
         if let TyKind::Primitive(primitive) = self.kind() { Some(*primitive) } else { None }
     }
@@ -346,6 +350,8 @@ pub struct TypeDef {
     pub kind: TypeDefKind,
     /// Who may see the fields or cases.
     pub(crate) access: Access,
+    /// An enum marked `[<Flags>]`, which F# prints as a list of names.
+    pub(crate) is_flags: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -373,7 +379,7 @@ pub struct Case {
 
 impl TypeDef {
     pub(crate) fn broken() -> Self {
-        Self { parameters: 0, kind: TypeDefKind::Broken, access: Access::Public }
+        Self { parameters: 0, kind: TypeDefKind::Broken, access: Access::Public, is_flags: false }
     }
 
     /// A record's fields; no other type has any.

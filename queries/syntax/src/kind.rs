@@ -50,7 +50,7 @@ syntax_kinds! {
         ThenKw = "then", ToKw = "to", TrueKw = "true", TryKw = "try", TypeKw = "type", UpcastKw = "upcast",
         UseKw = "use", ValKw = "val", WhenKw = "when", WhileKw = "while", WithKw = "with", YieldKw = "yield",
         AndBang = "and!", DoBang = "do!", LetBang = "let!", MatchBang = "match!", ReturnBang = "return!",
-        UseBang = "use!", YieldBang = "yield!",
+        UseBang = "use!", WhileBang = "while!", YieldBang = "yield!",
     }
     punctuation {
         LParen = "(", RParen = ")", LBracket = "[", RBracket = "]", LBrace = "{", RBrace = "}", LArray = "[|",

@@ -173,6 +173,9 @@ impl Lowering {
             return DefinitionKind::Broken;
         };
         self.check_distinct(body);
+        if let Some(field) = body.nodes().find(|field| field.has(MutableKw)).filter(|_| has_attribute(node, "Struct")) {
+            self.refuse(field, Feature::MutableStructs);
+        }
         let representation = match body.kind() {
             RecordRepr => Representation::Record(self.fields(body)),
             UnionRepr if body.nodes().any(|case| case.has(Equals)) => self.enum_cases(body),
@@ -187,7 +190,8 @@ impl Lowering {
         } else {
             Access::Public
         };
-        DefinitionKind::Type(hir::TypeDecl { parameters: type_parameters(node), access, representation })
+        let is_flags = has_attribute(node, "Flags");
+        DefinitionKind::Type(hir::TypeDecl { parameters: type_parameters(node), access, is_flags, representation })
     }
 
     fn check_distinct(&mut self, body: Node) {

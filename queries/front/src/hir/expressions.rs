@@ -36,7 +36,7 @@ impl Lowering {
     pub fn expression_or_error(&mut self, node: Option<Node>, parent: Node) -> Expr {
         match node {
             Some(node) => self.expression(node),
-            None => Expr { site: self.site(parent.range()), kind: ExprKind::Error },
+            None => Expr { site: self.missing("an expression", parent), kind: ExprKind::Error },
         }
     }
 
@@ -77,7 +77,7 @@ impl Lowering {
             MatchExpr if node.has(MatchKw) => return ExprKind::Match(self.child(node, 0), self.arms(node)),
             FunctionExpr => return self.function(node, site),
             LambdaExpr => return self.lambda(node),
-            WhileExpr => return ExprKind::While(self.child(node, 0), self.child(node, 1)),
+            WhileExpr if node.has(WhileKw) => return ExprKind::While(self.child(node, 0), self.child(node, 1)),
             ForInExpr | ForToExpr => return self.for_loop(node, site),
             KeywordExpr if node.has(DoKw) => {
                 return ExprKind::Block(vec![Statement::Do(*self.child(node, 0))], Box::new(self.unit(node)));
@@ -89,7 +89,7 @@ impl Lowering {
             KeywordExpr if node.has(ReturnKw) => Feature::EarlyReturn,
             KeywordExpr if node.has(LazyKw) => Feature::Laziness,
             KeywordExpr if node.has(UpcastKw) || node.has(DowncastKw) => Feature::Casts,
-            KeywordExpr | MatchExpr | BracedExpr => Feature::ComputationExpressions,
+            KeywordExpr | MatchExpr | WhileExpr | BracedExpr => Feature::ComputationExpressions,
             AssignExpr => Feature::References,
             ListExpr => Feature::Lists,
             RangeExpr => Feature::Slices,
@@ -208,6 +208,10 @@ impl Lowering {
             }
             text @ ("&" | "&&" | "!") => {
                 self.refuse(node, if text == "!" { Feature::Dereference } else { Feature::References });
+                return ExprKind::Error;
+            }
+            "^" => {
+                self.refuse(node, Feature::Slices);
                 return ExprKind::Error;
             }
             text if text.starts_with(['~', '!']) => Name::new(text),

@@ -61,6 +61,14 @@ impl Lowering {
         self.diagnostics.push(Diagnostic::new(code, site, message, hint));
     }
 
+    /// Reports a part that the grammar lets be absent, as between the brackets of `items.[]`. Gives a site for it.
+    pub fn missing(&mut self, what: &str, parent: Node) -> Site {
+        let site = self.site(parent.range());
+        let diagnostic = Diagnostic::new(Code::Syntax, site, format!("{what} is missing here"), "fill it in");
+        self.diagnostics.push(diagnostic.labelled("left unfinished"));
+        site
+    }
+
     /// Reports a construct that parses and has no meaning here.
     pub fn refuse(&mut self, node: Node, feature: Feature) {
         let (code, message, hint) = feature.explanation();
@@ -85,6 +93,7 @@ pub(super) enum Feature {
     Laziness,
     Disposal,
     Members,
+    MutableStructs,
     ActivePatterns,
     AnonymousRecords,
     Quotations,
@@ -116,6 +125,10 @@ impl Feature {
             Self::Laziness => missing("lazy values", "use a function that takes `()`"),
             Self::Disposal => missing("`use` bindings", "use `let`, and release the resource yourself"),
             Self::Members => missing("members and classes", "write functions in a module"),
+            Self::MutableStructs => missing(
+                "structs with mutable fields",
+                "remove `[<Struct>]` to share the record, or `mutable` to copy it",
+            ),
             Self::ActivePatterns => missing("active patterns", "match on the result of a function"),
             Self::AnonymousRecords => missing("anonymous records", "declare a record type"),
             Self::Quotations => missing("quotations", "use a plain value"),

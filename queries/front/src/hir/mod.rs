@@ -214,6 +214,7 @@ pub(crate) enum TypeRefKind {
 pub(crate) struct TypeDecl {
     pub parameters: Vec<Name>,
     pub access: Access,
+    pub is_flags: bool,
     pub representation: Representation,
 }
 

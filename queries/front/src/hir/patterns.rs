@@ -70,7 +70,7 @@ impl Lowering {
     pub fn pattern_in(&mut self, parent: Node) -> Pattern {
         match parent.nodes().find(|node| node.kind().is_pattern()) {
             Some(node) => self.pattern(node),
-            None => Pattern { site: self.site(parent.range()), kind: PatternKind::Error },
+            None => Pattern { site: self.missing("a pattern", parent), kind: PatternKind::Error },
         }
     }
 
@@ -141,7 +141,7 @@ impl Lowering {
     pub fn type_in(&mut self, parent: Node) -> TypeRef {
         match parent.nodes().find(|node| node.kind().is_type()) {
             Some(node) => self.type_ref(node),
-            None => TypeRef { site: self.site(parent.range()), kind: TypeRefKind::Error },
+            None => TypeRef { site: self.missing("a type", parent), kind: TypeRefKind::Error },
         }
     }
 }

@@ -122,6 +122,23 @@ impl Checker<'_, '_> {
         !binding.parameters.is_empty() || may_be_generic && self.is_generic_constant(&binding.body)
     }
 
+    /// `None`, `[||]`, `max` and the like.
+    fn is_generic_constant(&self, expr: &hir::Expr) -> bool {
+        let path = match &expr.kind {
+            hir::ExprKind::Array(elements) => return elements.is_empty(),
+            &hir::ExprKind::Path(path, _) => path,
+            _ => return false,
+        };
+        let (segments, resolution) = (self.source.segments(path), self.source.resolution(path));
+        if resolution.consumed != segments.len() || self.lookup(segments[0]).is_some() {
+            return false;
+        }
+        resolution.targets.first().is_some_and(|target| match target.def {
+            union if union.is_type => self.solver.view.type_def(union).parameters > 0,
+            function => self.signature(function).is_some_and(|found| found.type_parameters > 0 && found.arity > 0),
+        })
+    }
+
     fn local_value(&mut self, binding: &Binding) -> Statement {
         let (ty, _) = self.declare(binding);
         let value = self.check_widening(&binding.body, ty);

@@ -98,19 +98,4 @@ impl Checker<'_, '_> {
         let [name, value] = operands.as_slice() else { return None };
         (lone_name(operator)?.as_str() == "=").then_some((lone_name(name)?, value))
     }
-
-    /// Whether `expr` is `None`, `[||]` or the like: a constant that has every type of its kind.
-    pub fn is_generic_constant(&self, expr: &hir::Expr) -> bool {
-        match &expr.kind {
-            Source::Array(elements) => elements.is_empty(),
-            &Source::Path(path, _) => {
-                let (segments, resolution) = (self.source.segments(path), self.source.resolution(path));
-                let is_generic_case = |def: DefId| def.is_type && self.solver.view.type_def(def).parameters > 0;
-                resolution.targets.first().is_some_and(|target| is_generic_case(target.def))
-                    && resolution.consumed == segments.len()
-                    && self.lookup(segments[0]).is_none()
-            }
-            _ => false,
-        }
-    }
 }

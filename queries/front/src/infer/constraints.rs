@@ -53,6 +53,10 @@ impl Solver<'_> {
         self.pending.len()
     }
 
+    pub fn keep_pending(&mut self, is_wanted: impl Fn(Loc) -> bool) {
+        self.pending.retain(|waiting| is_wanted(waiting.place));
+    }
+
     /// Tries the constraints from `first` on again. The types in those that still wait stay monomorphic, but for classes.
     pub fn solve_pending(&mut self, first: usize) {
         let is_ready = |solver: &Self, waiting: &Pending| {
@@ -134,6 +138,7 @@ impl Solver<'_> {
             TyKind::Tuple(_) | TyKind::Array(_) => is_structural,
             TyKind::Named(def, _) => match &self.view.type_def(*def).kind {
                 TypeDefKind::Broken => true,
+                TypeDefKind::Enum(..) if class == Class::Printable => !self.view.type_def(*def).is_flags,
                 TypeDefKind::Enum(..) => {
                     !matches!(class, Class::Integer | Class::Signed | Class::Addable | Class::Countable)
                 }
@@ -285,7 +290,7 @@ fn class_error(class: Class, ty: &str, place: Loc) -> Diagnostic<Loc> {
         Class::Zeroable => {
             ("has no zero value, as Clef has no null", "use `Array.init` or `Array.create`, or an option")
         }
-        Class::Printable => ("cannot be printed yet", "print its parts one by one"),
+        Class::Printable => ("cannot be printed yet", "print its parts one by one, or an enum's number"),
     };
     let code = if class == Class::Printable { Code::NotImplemented } else { Code::UnsupportedOperation };
     Diagnostic::new(code, place, format!("{ty} {what}"), hint)

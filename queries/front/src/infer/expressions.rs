@@ -41,7 +41,7 @@ impl Checker<'_, '_> {
             }
             Source::Block(statements, result) => self.scoped(|checker| {
                 let statements = statements.iter().filter_map(|statement| checker.statement(statement)).collect();
-                (ExprKind::Block(statements, Box::new(checker.check(result, expected))), expected)
+                (ExprKind::Block(statements, Box::new(checker.check_widening(result, expected))), expected)
             }),
             Source::If(condition, then, otherwise) => {
                 self.conditional(condition, then, otherwise.as_deref(), expected, site)
@@ -178,9 +178,9 @@ impl Checker<'_, '_> {
     ) -> (ExprKind, Ty) {
         let condition = self.check(condition, Ty::of(Primitive::Bool));
         let ty = if otherwise.is_some() { expected } else { Ty::unit() };
-        let then = self.check(then, ty);
+        let then = self.check_widening(then, ty);
         let otherwise = match otherwise {
-            Some(otherwise) => self.check(otherwise, ty),
+            Some(otherwise) => self.check_widening(otherwise, ty),
             None => Expr { site, ty, kind: ExprKind::Tuple(Vec::new()) },
         };
         (ExprKind::If(Box::new([condition, then, otherwise])), ty)
@@ -199,7 +199,7 @@ impl Checker<'_, '_> {
             self.scoped(|checker| Arm {
                 pattern: checker.bind_pattern(&arm.pattern, subject.ty, false),
                 guard: arm.guard.as_ref().map(|guard| checker.check(guard, Ty::of(Primitive::Bool))),
-                body: checker.check(&arm.body, expected),
+                body: checker.check_widening(&arm.body, expected),
             })
         };
         let arms = arms.iter().map(check_arm).collect();

@@ -57,7 +57,7 @@ fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
     let mut group = Group::check(&mut solver, first);
     if group.is_open(&solver) && !solver.has_errors() {
         learn_from_later_uses(&mut solver, &group, first);
-        if group.is_open(&solver) {
+        if group.is_open(&solver) && !solver.has_errors() {
             let message =
                 format!("the type of `{}` cannot be inferred: it is {}", first.name, solver.show(group.members[0].ty));
             let hint = match group.members[0].signature.arity {
@@ -74,12 +74,17 @@ fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
         let body = Body { solutions: solutions.clone(), ..member.body };
         let resolve = |ty| body.resolve(ty, &solver.identity());
         let constraints = group.constraints.iter().map(|&(class, ty)| (class, resolve(ty))).collect();
-        let signature = Signature { ty: resolve(member.ty), constraints, ..member.signature };
+        // The type of a wrong definition is a guess, and would make its right uses look wrong.
+        let ty = if has_errors { Ty::error() } else { resolve(member.ty) };
+        let signature = Signature { ty, constraints, ..member.signature };
         let mut diagnostics = solver.take_diagnostics(member.def);
         if !has_errors && diagnostics.iter().all(|found| found.code != Code::MisspeltCase) {
             diagnostics.extend(exhaustive::check(solver.view, member.def, &body));
         }
         results.push(Inferred { def: member.def, signature: Arc::new(signature), body: Arc::new(body), diagnostics });
+    }
+    if let Some(first) = results.first_mut() {
+        first.diagnostics.append(&mut solver.diagnostics);
     }
     results
 }
@@ -88,16 +93,20 @@ fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
 /// against the open type, because asking its own queries would be a cycle.
 fn learn_from_later_uses(solver: &mut Solver, group: &Group, def: DefId) {
     let db = solver.view.db;
-    let kept = solver.diagnostics.len();
+    let is_own = |place: Loc| group.members.iter().any(|member| member.def == place.def);
     group.publish(solver);
     for &later in later_groups(db, DefKey::new(db, def)) {
+        solver.diagnostics.retain(|found| is_own(found.place));
         Group::check(solver, later).publish(solver);
         if !group.is_open(solver) {
             break;
         }
     }
     solver.apply_defaults();
-    solver.forget_diagnostics_from(kept);
+    solver.keep_pending(is_own);
+    // Later code reports its own mistakes, but for one that spoilt this type: an error type would hide it there.
+    let is_spoilt = group.members.iter().any(|member| solver.table.resolve(member.ty).contains_error());
+    solver.diagnostics.retain(|found| is_own(found.place) || is_spoilt && found.code.is_error());
 }
 
 /// The first members of the groups that follow a definition in its file.

@@ -51,11 +51,6 @@ impl<'db> Solver<'db> {
         }
     }
 
-    pub fn forget_diagnostics_from(&mut self, count: usize) {
-        self.diagnostics.truncate(count);
-        self.pending.clear();
-    }
-
     pub fn take_diagnostics(&mut self, def: DefId) -> Vec<Diagnostic<Loc>> {
         self.diagnostics.extract_if(.., |found| found.place.def == def).collect()
     }

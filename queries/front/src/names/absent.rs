@@ -25,6 +25,10 @@ pub(super) fn explain(path: &str) -> Option<(Code, String, &'static str)> {
             later("print the pieces one by one, or work on an array of bytes")
         }
         "LanguagePrimitives" => later("write a literal, or convert with `int` and `enum`"),
+        "sizeof" | "nameof" => later("write the constant out"),
+        "Unchecked" => later("write the value out, or use an option"),
+        "Checked" => later("compute in a wider type, and test the result"),
+        "Printf" | "stdout" | "stderr" => later("use `printf`, `eprintf` or the module `Console`"),
         "hash" => later("compute a hash from the parts of the value"),
         "obj" | "box" | "unbox" | "typeof" => never("`obj` and no reflection", "use a union, or a generic function"),
         "raise" | "exn" | "Failure" | "reraise" => {

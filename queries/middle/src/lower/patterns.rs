@@ -122,13 +122,10 @@ impl Lowerer<'_> {
         let pattern = row.tests[index].pattern;
         let numbers = match &pattern.kind {
             // The row goes to several cases of the switch, so there must be nothing of it left to copy.
-            PatternKind::Any(alternatives) if row.tests.len() == 1 && row.guard.is_none() => {
-                let has_fields = |pattern: &Pattern| matches!(&pattern.kind, PatternKind::Case(_, fields) if fields.iter().any(|field| field.kind != PatternKind::Wildcard));
-                alternatives
-                    .iter()
-                    .map(|alternative| self.number(alternative).filter(|_| !has_fields(alternative)))
-                    .collect::<Option<_>>()?
-            }
+            PatternKind::Any(alternatives) if row.tests.len() == 1 && row.guard.is_none() => alternatives
+                .iter()
+                .map(|alternative| self.number(alternative).filter(|_| !looks_into_fields(alternative)))
+                .collect::<Option<_>>()?,
             _ => vec![self.number(pattern)?],
         };
         Some((index, numbers.into_iter().map(|number| self.function[subject].ty.computed().wrap(number)).collect()))
@@ -243,6 +240,11 @@ impl Lowerer<'_> {
             .zip(self.types.components(types))
             .for_each(|(local, part)| self.bind(local, &merged[part.scalars]));
     }
+}
+
+fn looks_into_fields(pattern: &Pattern) -> bool {
+    let PatternKind::Case(_, fields) = &pattern.kind else { return false };
+    fields.iter().any(|field| field.kind != PatternKind::Wildcard)
 }
 
 fn variables(pattern: &Pattern, found: &mut Vec<LocalId>) {

@@ -53,7 +53,12 @@ impl Lowerer<'_> {
     pub(super) fn build_text(&mut self, text: &Expr) -> Args {
         let pieces = self.pieces(text);
         let slices: Vec<Slice> = pieces.iter().flat_map(|piece| self.render(piece)).collect();
-        let has_buffer = |piece: &Piece| matches!(piece, Piece::Value(ty, ..) if self.types.primitive(*ty).is_some_and(|found| found.is_integer() || found == Primitive::Char));
+        let has_buffer = |piece: &Piece| match piece {
+            Piece::Literal(_) => false,
+            Piece::Value(ty, ..) => {
+                !matches!(self.types.primitive(*ty), None | Some(Primitive::Bool | Primitive::String))
+            }
+        };
         match slices[..] {
             [] => return self.literal_text(Name::new("")).into_iter().collect(),
             [only] if !has_buffer(&pieces[0]) => return only.into_iter().collect(),
@@ -133,6 +138,9 @@ impl Lowerer<'_> {
                 self.choose_name(values[0], named(&["False", "True"]), None)
             }
             (Some(Primitive::Bool), _) => self.choose_name(values[0], named(&["false", "true"]), None),
+            (Some(Primitive::Char), _) if spec.style == Style::Source => {
+                self.fill_buffer("escapedCharacter", Vec::new(), 4, values)
+            }
             (Some(Primitive::Char), _) => self.fill_buffer("character", Vec::new(), 4, values),
             (Some(primitive), _) => self.number_text(primitive, values[0], spec),
             (_, Some(TypeDefKind::Enum(underlying, cases))) => {

@@ -13,7 +13,7 @@ pub(super) fn at_atom(p: &Parser) -> bool {
     match p.peek() {
         Ident | LParen | LBracket | LArray | LBrace | LAnonymous | LQuote | BeginKw | StructKw => true,
         InterpolationStart | InterpolationWhole => true,
-        Underscore => p.nth(1).kind == Dot,
+        Underscore | TypeVariable => p.nth(1).kind == Dot,
         Operator => p.text().starts_with('!') && p.text() != "!=",
         kind => is_literal(kind),
     }

@@ -22,7 +22,7 @@ pub(super) fn construct(p: &mut Parser) -> bool {
             arms(p, keyword);
         }),
         FunKw => p.node(LambdaExpr, |p| lambda(p, keyword)),
-        WhileKw => p.node(WhileExpr, |p| {
+        WhileKw | WhileBang => p.node(WhileExpr, |p| {
             head(p);
             loop_body(p, keyword);
         }),

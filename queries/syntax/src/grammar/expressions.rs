@@ -175,9 +175,9 @@ fn at_adjacent_prefix(p: &Parser) -> bool {
     at_sign(p) && p.text() != "&&" && p.raw().follows_space && !p.nth(1).follows_space
 }
 
-/// `-x`, or anything tighter
+/// `-x`, the `^1` that counts from the end, or anything tighter
 pub(super) fn prefixed(p: &mut Parser) {
-    if p.at(Operator) && (at_sign(p) || p.text().starts_with('~')) {
+    if p.at(Operator) && (at_sign(p) || p.text().starts_with('~') || p.text() == "^") {
         return p.node(PrefixExpr, |p| {
             p.bump();
             p.nested(prefixed);

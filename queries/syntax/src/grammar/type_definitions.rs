@@ -25,6 +25,8 @@ fn type_declaration(p: &mut Parser, start: Checkpoint) {
     access(p);
     if p.at(TypeVariable) {
         p.node(TypeParameters, types::variable);
+    } else if p.at(LParen) && p.nth(1).kind == TypeVariable {
+        p.node(TypeParameters, |p| bracketed(p, RParen, types::parameter_list));
     }
     path(p);
     if p.at(LAngle) {

@@ -133,16 +133,21 @@ pub(super) fn type_or_measure(p: &mut Parser) {
 pub(super) fn type_parameters(p: &mut Parser) {
     p.node(TypeParameters, |p| {
         p.bump();
-        comma_separated(p, |p| {
-            attributes(p);
-            if at_variable(p) {
-                variable(p);
-            } else {
-                p.expected("a type parameter", "type parameters start with an apostrophe, as in `'T`");
-            }
-        });
+        parameter_list(p);
         constraints(p);
         p.expect(RAngle, "type parameters look like `<'Key, 'Value>`");
+    });
+}
+
+/// `'Key, 'Value`
+pub(super) fn parameter_list(p: &mut Parser) {
+    comma_separated(p, |p| {
+        attributes(p);
+        if at_variable(p) {
+            variable(p);
+        } else {
+            p.expected("a type parameter", "type parameters start with an apostrophe, as in `'T`");
+        }
     });
 }
 

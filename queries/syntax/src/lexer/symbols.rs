@@ -105,7 +105,10 @@ impl Lexer<'_> {
     /// As in F#, `name<` opens type arguments when only the tokens of types stand before the matching `>`.
     fn type_arguments_end(&self) -> Option<usize> {
         let rest = self.rest().strip_prefix('<')?;
-        let follows_name = self.text[..self.position].ends_with(|last| is_identifier_part(last) || last == '`');
+        let before = &self.text[..self.position];
+        // A measure may follow the point of `2.`.
+        let before = before.strip_suffix('.').unwrap_or(before);
+        let follows_name = before.ends_with(|last| is_identifier_part(last) || last == '`');
         if !follows_name || rest.starts_with(['-', '>']) {
             return None;
         }
@@ -122,6 +125,7 @@ impl Lexer<'_> {
                 ')' | ']' => brackets -= 1,
                 ' ' | ',' | '.' | '*' | '/' | '^' | '-' | ':' | '#' => {}
                 '+' if brackets > 0 => {}
+                '\r' | '\n' if ["when ", "and "].iter().any(|word| rest[offset..].trim_start().starts_with(word)) => {}
                 _ if !is_identifier_part(character) => return None,
                 _ if !is_identifier_part(previous) && starts_expression_keyword(&rest[offset..]) => return None,
                 _ => {}

@@ -1,0 +1,125 @@
+//! What parses, into which shape, and that nothing breaks the parser.
+
+use clef_syntax::{MAX_NESTING, Node, SyntaxKind, parse};
+
+const WHOLE_LANGUAGE: &str = include_str!("whole_language.clef");
+
+fn cases() -> impl Iterator<Item = &'static str> {
+    WHOLE_LANGUAGE.split("// ----\n")
+}
+
+#[test]
+fn the_whole_language_parses() {
+    let mut failures = Vec::new();
+    for case in cases() {
+        for error in parse(case).errors {
+            let rest_of_line = case[error.range.start().into()..].lines().next().unwrap_or_default();
+            failures.push(format!("{}: {rest_of_line}", error.message));
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn the_way_a_file_is_saved_changes_no_tree() {
+    for case in cases() {
+        let saved_on_windows = format!("\u{feff}{}", case.trim_end().replace('\n', "\r\n"));
+        assert_eq!(parse(&saved_on_windows).root().dump(), parse(case).root().dump());
+    }
+}
+
+#[test]
+fn operators_and_layout_group_as_in_fsharp() {
+    let expectations = [
+        ("a + b * c - d", "{{a + {b * c}} - d}"),
+        ("a :: b :: c", "{a :: {b :: c}}"),
+        ("a || b && c = d", "{a || {b && {c = d}}}"),
+        ("a &&& b <<< c = d", "{{{a &&& b} <<< c} = d}"),
+        ("f -1", "{f {- 1}}"),
+        ("f - 1", "{f - 1}"),
+        ("f x.[0] y", "{f {x . [ 0 ]} y}"),
+        ("f x [0]", "{f x {[ 0 ]}}"),
+        ("a<b && c>d", "{{a < b} && {c > d}}"),
+        ("x <- a, b", "{x <- {a , b}}"),
+        ("f\n  a\n|> g", "{{f a} |> g}"),
+        ("if a then\n  if b then c\nelse d", "{if a then {if b then c} else d}"),
+        ("if a then\n  if b then c\n  else d", "{if a then {if b then c else d}}"),
+    ];
+    for (text, expected) in expectations {
+        let parsed = parse(text);
+        assert_eq!(parsed.errors, [], "{text}");
+        assert_eq!(grouping(parsed.root()), expected, "{text}");
+    }
+}
+
+/// The tokens, with braces around each node of several parts.
+fn grouping(node: Node) -> String {
+    let nodes = node.nodes().map(|child| (child.range().start(), grouping(child)));
+    let tokens = node.tokens().map(|token| (token.range().start(), token.text().to_owned()));
+    let mut parts: Vec<_> = nodes.chain(tokens).collect();
+    parts.sort();
+    let texts: Vec<_> = parts.into_iter().map(|(_, text)| text).collect();
+    if texts.len() == 1 { texts.concat() } else { format!("{{{}}}", texts.join(" ")) }
+}
+
+#[test]
+fn a_broken_declaration_leaves_its_neighbours_whole() {
+    let parsed = parse("let a = (1 +\nlet b = 2\ntype = 3\nlet c = 4\n");
+    assert_eq!(parsed.errors.len(), 2);
+    let groups: Vec<String> = parsed.root().nodes_of(SyntaxKind::LetGroup).map(Node::text).collect();
+    assert_eq!(groups[1..], ["let b = 2", "let c = 4"]);
+}
+
+#[test]
+fn any_text_parses_to_a_tree_of_all_its_bytes() {
+    const MARKS: &[&str] = &[
+        "\"", "\"\"\"", "$\"", "@\"", "'", "``", "(*", "*)", "//", "{", "}", "(", ")", "[|", "[<", "<", ">", "\\", "#",
+        "#else", "\n", "\n    ", "\t", "\r", "é", "\u{feff}", "\0", "0x", "1e", ".", ":",
+    ];
+    let words: Vec<&str> = WHOLE_LANGUAGE.split_inclusive([' ', '\n']).collect();
+    let cases: Vec<&str> = cases().collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for round in 0..20_000 {
+        let mut text = if round % 4 == 0 { String::new() } else { random.choice(&cases).unwrap().to_string() };
+        for _ in 0..random.usize(1..30) {
+            let start = text.floor_char_boundary(random.usize(..=text.len()));
+            let end = text.floor_char_boundary(start + random.usize(..3) * random.usize(..8));
+            let pool = if random.bool() { MARKS } else { &words };
+            text.replace_range(start..end, random.choice(pool).unwrap());
+        }
+        let parsed = parse(&text);
+        assert_eq!(parsed.root().text(), text);
+        for error in parsed.errors {
+            assert!(text.get(std::ops::Range::<usize>::from(error.range)).is_some(), "{error:?} in {text:?}");
+        }
+    }
+}
+
+#[test]
+fn nesting_past_the_limit_is_one_error() {
+    const STACK_BYTES: usize = 256 << 20;
+    let repeated = [
+        ("let x = ", "("),
+        ("let x = ", "[| "),
+        ("let x = ", "{ A = "),
+        ("let x = ", "1 + "),
+        ("let x = ", "- "),
+        ("let x = ", "$\"{"),
+        ("let x = a", ".b"),
+        ("let x = ", "fun a -> "),
+        ("let x = ", "if a then b else "),
+        ("let x = ", "match a with _ -> "),
+        ("let x = ", "let y = "),
+        ("let f ", "("),
+        ("let x: ", "int -> "),
+        ("let x: int", " option"),
+        ("", "module M = "),
+    ];
+    let check = move || {
+        for (start, link) in repeated {
+            let errors = parse(&format!("{start}{}", link.repeat(10 * MAX_NESTING as usize))).errors;
+            assert_eq!(errors.len(), 1, "{link}: {errors:?}");
+        }
+    };
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(check).unwrap().join().unwrap();
+}
