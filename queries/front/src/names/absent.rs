@@ -19,7 +19,7 @@ pub(super) fn explain(path: &str) -> Option<(Code, String, &'static str)> {
         "ref" | "byref" | "inref" | "incr" | "decr" => not_yet("references", "use a record with a mutable field"),
         "Array.filter" | "Array.choose" | "Array.collect" | "Array.concat" | "Array.distinct" | "Array.partition"
         | "Array.takeWhile" | "Array.toList" | "Array.ofList" | "Array.ofSeq" | "Array.toSeq" => {
-            later("an array's size has to be known at compile time: loop over the elements, or use `Array.fold`")
+            later("loop over the elements, or use `Array.fold`")
         }
         "String.concat" | "String.replicate" | "String.init" | "String.map" | "String.substring" => {
             later("print the pieces one by one, or work on an array of bytes")
