@@ -1,5 +1,7 @@
 //! Half-edited programs give diagnostics or an image, and never a panic. `CLEF_MUTANTS` sets how many to try.
 
+#![cfg(test)]
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 

@@ -1,5 +1,7 @@
 //! Programs print under QEMU what they print as F#. `scripts/fsharp_expected.py` makes the `.out` files.
 
+#![cfg(test)]
+
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
