@@ -20,6 +20,9 @@ FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 SHIM = """[<AutoOpen>]
 module ClefShim
 
+type NoCyclesAttribute() =
+    inherit System.Attribute()
+
 module Console =
     let write (text: string) = System.Console.Out.Write text
     let writeln (text: string) = System.Console.Out.Write(text + "\\n")

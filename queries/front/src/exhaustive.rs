@@ -6,7 +6,7 @@
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::gateway::View;
-use crate::typed::{Body, Expr, ExprKind, Pattern, PatternKind, Statement};
+use crate::typed::{Body, Expr, ExprKind, Pattern, PatternKind, Statement, ViewKey};
 use crate::types::{Primitive, Ty, TyKind, TypeDefKind};
 use crate::{DefId, Loc, Name, Site};
 
@@ -38,6 +38,7 @@ enum Constructor {
     Text(Name),
     Constant(DefId),
     Length(usize),
+    View(ViewKey),
 }
 
 /// The patterns of one row, the first column last. `None` is a wildcard.
@@ -157,7 +158,7 @@ impl<'a> Checker<'a> {
     /// All the constructors of `ty`; none if there are too many to list.
     fn constructors(&self, ty: Ty, example: Option<Constructor>) -> Vec<Constructor> {
         match (example, self.body.resolve(ty, &[]).kind()) {
-            (Some(Constructor::Parts), _) => vec![Constructor::Parts],
+            (Some(only @ (Constructor::Parts | Constructor::View(_))), _) => vec![only],
             (Some(_), TyKind::Primitive(Primitive::Bool)) => vec![Constructor::Integer(0), Constructor::Integer(1)],
             (Some(_), TyKind::Named(def, _)) => match &self.view.type_def(*def).kind {
                 TypeDefKind::Union(cases) => (0..cases.len() as u32).map(Constructor::Case).collect(),
@@ -174,6 +175,8 @@ impl<'a> Checker<'a> {
             (Constructor::Case(index), Some(union), parts) => {
                 let case = &union.cases()[index as usize];
                 match parts.filter(|parts| parts.iter().any(|part| part != "_")) {
+                    Some(parts) if case.name.as_str() == "::" => format!("({} :: {})", parts[0], parts[1]),
+                    None if case.name.as_str() == "::" => "_ :: _".to_owned(),
                     Some(parts) => format!("{}({})", case.name, parts.join(", ")),
                     None if case.fields.is_empty() => case.name.to_string(),
                     None => format!("{} _", case.name),
@@ -185,6 +188,14 @@ impl<'a> Checker<'a> {
                     "{{ {} }}",
                     fields.map(|(field, part)| format!("{} = {part}", field.name)).collect::<Vec<_>>().join("; ")
                 )
+            }
+            (Constructor::View(ViewKey::Global(def)), _, Some(parts)) => {
+                let is_missing = |(number, _): &(u32, &str)| parts[0].starts_with(&format!("Choice{number}"));
+                (1..)
+                    .zip(crate::items::active_cases(def.name))
+                    .find(is_missing)
+                    .map_or("_", |(_, case)| case)
+                    .to_owned()
             }
             (Constructor::Parts, None, Some(parts)) => format!("({})", parts.join(", ")),
             (Constructor::Integer(value), ..) if ty.primitive() == Some(Primitive::Bool) => (value != 0).to_string(),
@@ -211,6 +222,7 @@ fn constructor(pattern: &Pattern) -> Option<(Constructor, &[Pattern])> {
         PatternKind::Parts(parts) => (Constructor::Parts, parts),
         PatternKind::Case(index, parts) => (Constructor::Case(*index), parts),
         PatternKind::Array(parts) => (Constructor::Length(parts.len()), parts),
+        PatternKind::View(view) => (Constructor::View(view.key), std::slice::from_ref(&view.result)),
         PatternKind::Integer(value) => (Constructor::Integer(*value), &[]),
         PatternKind::Text(text) => (Constructor::Text(*text), &[]),
         PatternKind::Constant(def) => (Constructor::Constant(*def), &[]),

@@ -60,7 +60,7 @@ pub(crate) fn checked_file(db: &dyn Db, file: SourceFile) -> CheckedFile {
         if def.is_type {
             let (type_def, diagnostics) = type_defs::type_def(db, key);
             export.type_def = Some(type_def.clone());
-            located.extend(diagnostics.iter().cloned().chain(type_defs::check_finite(db, def)));
+            located.extend(diagnostics.iter().cloned().chain(crate::containment::check(db, def)));
         } else if let Some(inferred) = infer::inferred(db, def) {
             export.signature = Some(inferred.signature.clone());
             export.body = Some(inferred.body.clone());

@@ -13,6 +13,11 @@ pub enum Style {
         base: u8,
         upper: bool,
     },
+    /// By its letter, which is one of `f`, `e`, `E`, `g` and `G`.
+    Float {
+        letter: u8,
+        precision: u16,
+    },
     Bool,
     Char,
     String,
@@ -67,7 +72,12 @@ fn specifier(text: &str) -> Result<(Spec, &str), String> {
     let after_flags = text.trim_start_matches(['0', '-', '+', ' ']);
     let flags = &text[..text.len() - after_flags.len()];
     let after_width = after_flags.trim_start_matches(|character: char| character.is_ascii_digit());
-    let mut rest = after_width.chars();
+    let after_precision = after_width
+        .strip_prefix('.')
+        .map_or(after_width, |digits| digits.trim_start_matches(|character: char| character.is_ascii_digit()));
+    let precision =
+        after_width[..after_width.len() - after_precision.len()].strip_prefix('.').map(width).transpose()?;
+    let mut rest = after_precision.chars();
     let style = match rest.next() {
         Some('d' | 'i') => Style::Decimal,
         Some('u') => Style::Radix { base: 10, upper: false },
@@ -79,13 +89,18 @@ fn specifier(text: &str) -> Result<(Spec, &str), String> {
         Some('s') => Style::String,
         Some('A') => Style::Source,
         Some('O') => Style::Plain,
-        Some('.' | 'e' | 'E' | 'f' | 'F' | 'g' | 'G') => {
-            return Err("floating-point formats are not available yet".into());
+        Some('f' | 'F') => Style::Float { letter: b'f', precision: precision.unwrap_or(6) },
+        Some(letter @ ('e' | 'E' | 'g' | 'G')) => {
+            Style::Float { letter: letter as u8, precision: precision.unwrap_or(6) }
         }
         Some(other) => return Err(format!("`%{other}` is not a format specifier")),
         None => return Err("this format ends in the middle of a specifier".into()),
     };
-    let is_number = matches!(style, Style::Decimal | Style::Radix { .. });
+    let is_float = matches!(style, Style::Float { .. });
+    if precision.is_some() && !is_float {
+        return Err("only floating-point numbers take a precision".into());
+    }
+    let is_number = is_float || matches!(style, Style::Decimal | Style::Radix { .. });
     if !is_number && flags.contains(['0', '+', ' ']) {
         return Err("only numbers take the flags `0`, `+` and space".into());
     }
@@ -109,7 +124,9 @@ pub(crate) fn of_hole(alignment: &str, format: &str) -> Result<Spec, String> {
         Some('d' | 'D') => Style::Decimal,
         Some(letter @ ('x' | 'X')) => Style::Radix { base: 16, upper: letter == 'X' },
         Some('b' | 'B') => Style::Radix { base: 2, upper: false },
-        Some(_) => return Err(format!("`{format}` is not one of the formats `D`, `X`, `x` and `B`")),
+        Some('f' | 'F') if letters.as_str().is_empty() => Style::Float { letter: b'f', precision: 2 },
+        Some('f' | 'F') => Style::Float { letter: b'f', precision: width(letters.as_str())? },
+        Some(_) => return Err(format!("`{format}` is not one of the formats `D`, `X`, `x`, `B` and `F`")),
     };
     Ok(Spec {
         style,

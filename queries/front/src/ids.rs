@@ -99,9 +99,18 @@ impl DefId {
 
     /// A value of the built-in library that the compiler itself refers to.
     pub fn library(module: &str, name: &str) -> Self {
+        Self::in_library(module, name, false)
+    }
+
+    /// A type of the library's core module.
+    pub fn core_type(name: &str) -> Self {
+        Self::in_library(crate::names::CORE, name, true)
+    }
+
+    fn in_library(module: &str, name: &str, is_type: bool) -> Self {
         let module = Name::new(module);
         let (file, module) = (FileId::Library(module), ModulePath::ROOT.child(module));
-        Self::new(DefPath { file, module, name: Name::new(name), is_type: false, repeat: 0 })
+        Self::new(DefPath { file, module, name: Name::new(name), is_type, repeat: 0 })
     }
 }
 

@@ -25,7 +25,13 @@ intrinsics! {
     Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual, Compare,
     /// Equality and comparison of one level of a tuple, record or union.
     EqualParts, CompareParts,
-    /// Between integers, enums and characters; the result's type decides.
+    /// One level of a value, as the tree that `%A` lays out.
+    DescribeParts,
+    IsFloat,
+    SquareRoot,
+    /// The same bits as another type, cut or extended with zeros.
+    BitCast,
+    /// Between numbers, enums and characters, or from a string; the result's type decides.
     Convert,
     Zero, One, Ignore, PipeRight, PipeLeft, Trap,
     /// An array whose elements have no value yet.

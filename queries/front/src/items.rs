@@ -49,7 +49,9 @@ pub(crate) enum Role {
     /// The hidden value of `let a, b = ...`: a tuple of the variables.
     Destructuring(Vec<Name>),
     Component(DefId, u32),
-    Type,
+    /// With the members that it declares.
+    Type(Vec<(DefId, Access)>),
+    Member(crate::members::MemberRole),
     /// It has a syntax error, which is all that is reported of it.
     Broken,
 }
@@ -99,9 +101,9 @@ pub(crate) fn def_source<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Option<DefSo
     items(db, file).defs.get(&def).map(|item| item.source.clone())
 }
 
-struct Collector {
+pub(crate) struct Collector {
     file: FileId,
-    defs: IndexMap<DefId, Item, FxBuildHasher>,
+    pub defs: IndexMap<DefId, Item, FxBuildHasher>,
     scope: FileScope,
     import_ranges: Vec<TextRange>,
     module_ranges: Vec<TextRange>,
@@ -109,18 +111,18 @@ struct Collector {
     syntax_errors: Vec<TextSize>,
     doubtful_names: FxHashSet<Name>,
     /// Counts declarations. A name is visible from the position in its entry onwards.
-    position: u32,
+    pub position: u32,
 }
 
 #[derive(Clone, Copy)]
-struct Context {
-    module: ModulePath,
-    access: Access,
+pub(crate) struct Context {
+    pub module: ModulePath,
+    pub access: Access,
 }
 
 impl Context {
     /// The access of something in this context, given the modifiers on `node`.
-    fn restrict(self, node: Node) -> Access {
+    pub fn restrict(self, node: Node) -> Access {
         if node.has(PrivateKw) {
             Access::Private(self.module)
         } else if node.has(InternalKw) && self.access == Access::Public {
@@ -194,7 +196,11 @@ impl Collector {
             OpenDecl if !is_broken => self.add_import(node, context, None),
             ModuleAlias => self.add_import(node, context, node.first().and_then(|name| segments(name).pop())),
             LetGroup => self.let_group(node, context, is_broken),
-            TypeGroup => node.nodes().for_each(|declaration| self.type_declaration(declaration, context, is_broken)),
+            TypeGroup => {
+                let declared: Vec<_> =
+                    node.nodes().map(|child| (child, self.type_declaration(child, context, is_broken))).collect();
+                self.members(&declared, context, is_broken);
+            }
             DoDecl if !is_broken => {
                 self.define(node, Name::new(DefId::STATEMENT), Role::Statement, context);
             }
@@ -267,14 +273,20 @@ impl Collector {
                 self.destructuring(binding, context, is_broken);
                 continue;
             };
-            if let Some(active_pattern) = binding.node(Name).filter(|name| name.has(Bar)) {
-                self.doubt_names(active_pattern);
-            }
             self.check_unique(Namespace::Value, name, binding.node(Name).unwrap_or(binding).range(), context);
             let def = self.define(binding, name, if is_broken { Role::Broken } else { Role::Binding }, context);
             self.declare(Namespace::Value, name, Target::whole(def), visible_from, context);
             if has_attribute(binding, "Literal") {
                 self.declare(Namespace::Pattern, name, Target::whole(def), visible_from, context);
+            }
+            for (index, case) in (0..).zip(active_cases(name)) {
+                self.declare(
+                    Namespace::Pattern,
+                    Name::new(case),
+                    Target { def, index: Some(index) },
+                    visible_from,
+                    context,
+                );
             }
             members.push(def);
         }
@@ -299,21 +311,23 @@ impl Collector {
         }
     }
 
-    fn type_declaration(&mut self, node: Node, context: Context, is_broken: bool) {
-        let Some((path, name)) = node.node(Path).and_then(|path| Some((path, segments(path).pop()?))) else { return };
+    /// Gives the new type; none for an extension.
+    fn type_declaration(&mut self, node: Node, context: Context, is_broken: bool) -> Option<DefId> {
+        let path = node.node(Path).filter(|_| node.has(Equals) || !node.has(WithKw))?;
+        let name = segments(path).pop()?;
         let context = Context { access: context.restrict(node), ..context };
-        let is_extension = node.has(WithKw) && !node.has(Equals);
-        if is_extension {
-            let message = "type extensions are not available yet";
-            return self.report(Code::NotImplemented, path.range(), message, "write functions in a module");
-        }
-        self.check_unique(Namespace::Type, name, path.range(), context);
-        let def = self.define(node, name, if is_broken { Role::Broken } else { Role::Type }, context);
         let arity = node.node(TypeParameters).map_or(0, |parameters| parameters.nodes_of(VariableType).count());
+        let namesakes = self.scope.entries(context.module, Namespace::Type, name);
+        if namesakes.iter().any(|entry| entry.target.index == Some(arity as u32)) {
+            self.check_unique(Namespace::Type, name, path.range(), context);
+        }
+        let def = self.define(node, name, if is_broken { Role::Broken } else { Role::Type(Vec::new()) }, context);
+
         self.declare(Namespace::Type, name, Target { def, index: Some(arity as u32) }, self.position, context);
 
         let Some(representation) = node.node(RecordRepr).or_else(|| node.node(UnionRepr)) else {
-            return self.possible_lone_case(node, def, context);
+            self.possible_lone_case(node, def, context);
+            return Some(def);
         };
         let context = Context { access: context.restrict(representation), ..context };
         let qualified = Context { module: context.module.child(name), ..context };
@@ -333,6 +347,7 @@ impl Collector {
                 }
             }
         }
+        Some(def)
     }
 
     /// `type Token = Token` is a union of one case, although it parses as an abbreviation.
@@ -366,7 +381,7 @@ impl Collector {
         node.nodes().for_each(|child| self.lost_names(child, context));
     }
 
-    fn doubt_names(&mut self, node: Node) {
+    pub fn doubt_names(&mut self, node: Node) {
         let names = node.tokens().filter(|token| token.kind() == Ident);
         self.doubtful_names.extend(names.map(|token| Name::new(token.name())));
         node.nodes().for_each(|child| self.doubt_names(child));
@@ -386,8 +401,8 @@ impl Collector {
         }
     }
 
-    fn define(&mut self, node: Node, name: Name, role: Role, context: Context) -> DefId {
-        let is_type = node.kind() == TypeDecl;
+    pub fn define(&mut self, node: Node, name: Name, role: Role, context: Context) -> DefId {
+        let is_type = node.kind() == TypeDecl && !name.as_str().starts_with(DefId::CONSTRUCTOR);
         let repeat = self.scope.count_definition(context.module, name, is_type);
         let def = DefId::new(DefPath { file: self.file, module: context.module, name, is_type, repeat });
         let source = DefSource { green: node.green(), role, recursive_group: Arc::default(), access: context.access };
@@ -400,11 +415,11 @@ impl Collector {
         Entry { target, visible_from, access: context.access }
     }
 
-    fn declare(&mut self, namespace: Namespace, name: Name, target: Target, visible_from: u32, context: Context) {
+    pub fn declare(&mut self, namespace: Namespace, name: Name, target: Target, visible_from: u32, context: Context) {
         self.scope.declare(context.module, namespace, name, self.entry(target, visible_from, context));
     }
 
-    fn report(&mut self, code: Code, range: TextRange, message: &str, hint: &str) {
+    pub fn report(&mut self, code: Code, range: TextRange, message: &str, hint: &str) {
         self.diagnostics.push(Diagnostic::new(code, range, message, hint));
     }
 }
@@ -445,6 +460,12 @@ pub(crate) fn name_text(name: Node) -> Option<Name> {
     let inner = name.tokens().filter(|token| !matches!(token.kind(), LParen | RParen));
     let text: String = inner.map(|token| token.name()).collect();
     (!text.is_empty()).then(|| Name::new(&text))
+}
+
+/// `Even` and `Odd` for `|Even|Odd|`; nothing for a name that is no active pattern.
+pub(crate) fn active_cases(name: Name) -> impl Iterator<Item = &'static str> {
+    let cases = name.as_str().strip_prefix('|').unwrap_or_default().split('|');
+    cases.filter(|case| case.starts_with(char::is_alphabetic))
 }
 
 /// The attributes on `node`, each with its name.

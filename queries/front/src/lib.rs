@@ -3,6 +3,7 @@
 //! Results hold ids and never text offsets, so moving code changes none of them. One file sees another only through
 //! the [`gateway`]. This crate does no I/O and knows no target.
 
+mod containment;
 pub mod diagnostic;
 mod exhaustive;
 mod exports;
@@ -13,6 +14,7 @@ mod ids;
 mod infer;
 pub mod intrinsic;
 mod items;
+mod members;
 mod name;
 mod names;
 mod traits;

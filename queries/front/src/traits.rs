@@ -21,6 +21,8 @@ pub struct Traits {
     pub applies_value: bool,
     /// It or a function that it calls creates an object.
     pub allocates: bool,
+    /// Its group has an override of `ToString`, which generic code calls without naming it.
+    pub is_dispatched: bool,
 }
 
 const TINY_EXPRESSIONS: u32 = 10;
@@ -37,6 +39,7 @@ pub(crate) fn traits<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Traits {
         group: source.recursive_group.first().copied(),
         is_inline: matches!(&hir::definition(db, key).kind, DefinitionKind::Value(binding, _) if binding.is_inline),
         is_tiny: inferred.body.facts.expressions <= TINY_EXPRESSIONS,
+        is_dispatched: source.recursive_group.iter().any(|member| member.name.as_str() == "ToString"),
         ..Traits::default()
     };
     let group = if source.recursive_group.is_empty() { &[def] } else { &source.recursive_group[..] };

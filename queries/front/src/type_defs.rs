@@ -11,9 +11,20 @@ use crate::{Db, DefId, DefKey, Loc, Name, Site};
 
 type Checked = (Arc<TypeDef>, Vec<Diagnostic<Loc>>);
 
-#[salsa::tracked(cycle_result = cyclic_abbreviation)]
+#[salsa::tracked]
 pub(crate) fn type_def<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
     let _span = tracing::info_span!("type_def").entered();
+    let (mut type_def, diagnostics) = declared_type(db, key).clone();
+    if crate::containment::contains_itself(db, key.def(db)) {
+        Arc::make_mut(&mut type_def).is_recursive = true;
+    }
+    (type_def, diagnostics)
+}
+
+/// What a type's own text says, which the types that it is recursive with may ask for.
+#[salsa::tracked(cycle_result = cyclic_abbreviation)]
+pub(crate) fn declared_type<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
+    let _span = tracing::info_span!("declared_type").entered();
     let scope = Annotations::of(db, key);
     let DefinitionKind::Type(declaration) = &scope.definition.kind else {
         return (Arc::new(TypeDef::broken()), Vec::new());
@@ -41,8 +52,21 @@ pub(crate) fn type_def<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
         Representation::Enum(underlying, cases) => TypeDefKind::Enum(*underlying, cases.clone()),
         Representation::Abbreviation(annotation) => TypeDefKind::Abbreviation(resolve(annotation)),
     };
-    let hir::TypeDecl { ref parameters, access, is_flags, .. } = *declaration;
-    (Arc::new(TypeDef { parameters: parameters.len() as u32, kind, access, is_flags }), diagnostics)
+    let hir::TypeDecl { access, is_flags, is_class, is_vouched_for, .. } = *declaration;
+    let (parameters, members) = (declaration.parameters.len() as u32, declaration.members.clone());
+    (
+        Arc::new(TypeDef {
+            parameters,
+            kind,
+            access,
+            is_flags,
+            is_class,
+            is_vouched_for,
+            is_recursive: false,
+            members,
+        }),
+        diagnostics,
+    )
 }
 
 fn cyclic_abbreviation<'db>(db: &'db dyn Db, _: salsa::Id, key: DefKey<'db>) -> Checked {
@@ -60,43 +84,6 @@ fn needs_expansion<'db>(db: &'db dyn Db, key: DefKey<'db>) -> bool {
         DefinitionKind::Type(declaration) => matches!(declaration.representation, Representation::Abbreviation(_)),
         DefinitionKind::Value(..) | DefinitionKind::Broken => true,
     }
-}
-
-/// Values are stored inline, so a type that contains itself, or a huge one, has no size.
-pub(crate) fn check_finite(db: &dyn Db, def: DefId) -> Option<Diagnostic<Loc>> {
-    let view = View::new(db, Reader::File(def.file));
-    let mut pending: Vec<Ty> = view.type_def(def).all_fields().map(|field| field.ty).collect();
-    let is_reference = view.type_def(def).is_reference();
-    for _ in 0..MAX_TYPE_SIZE * 10 {
-        match pending.pop()?.kind() {
-            TyKind::Tuple(parts) => pending.extend(parts),
-            TyKind::Named(inner, _) if *inner == def && !is_reference => {
-                let hint = "keep the items in an array and link them by index";
-                return Some(Diagnostic::new(
-                    Code::NotImplemented,
-                    Loc::head(def),
-                    "recursive types are not available yet",
-                    hint,
-                ));
-            }
-            TyKind::Named(inner, arguments) if !view.type_def(*inner).is_reference() => {
-                let fields = view.type_def(*inner).all_fields().map(|field| field.ty.substitute(arguments));
-                // Another type's own recursion is reported at that type.
-                pending.extend(fields.filter(|ty| ty.size() < MAX_TYPE_SIZE && !mentions(*ty, *inner, def)));
-            }
-            _ => {}
-        }
-    }
-    let message = format!("a value of `{}` has more than {} parts", def.name, MAX_TYPE_SIZE * 10);
-    Some(Diagnostic::new(Code::Limit, Loc::head(def), message, "keep large data in arrays"))
-}
-
-/// Whether `ty` mentions `inner` and not `outer`.
-fn mentions(ty: Ty, inner: DefId, outer: DefId) -> bool {
-    fn has(ty: Ty, wanted: DefId) -> bool {
-        matches!(ty.kind(), TyKind::Named(def, _) if *def == wanted) || ty.kind().parts().any(|part| has(part, wanted))
-    }
-    has(ty, inner) && !has(ty, outer)
 }
 
 /// Reads the annotations of one definition.
@@ -192,7 +179,7 @@ impl<'db> Annotations<'db> {
         if target.def.file == self.def.file && !needs_expansion(db, DefKey::new(db, target.def)) {
             return Ok(Ty::new(TyKind::Named(target.def, arguments)));
         }
-        let ty = match self.view.type_def(target.def).kind {
+        let ty = match crate::containment::declared(self.view, self.def, target.def).kind {
             TypeDefKind::Abbreviation(expansion) => expansion.substitute(&arguments),
             TypeDefKind::Broken => Ty::error(),
             _ => Ty::new(TyKind::Named(target.def, arguments)),

@@ -59,6 +59,8 @@ pub struct Local {
     pub name: Name,
     pub ty: Ty,
     pub is_mutable: bool,
+    /// Another lambda than its owner uses it.
+    pub is_captured: bool,
     pub owner: LambdaId,
 }
 
@@ -74,6 +76,8 @@ pub struct Lambda {
     pub mentions: u32,
     pub is_inline: bool,
     pub is_recursive: bool,
+    /// The body of a `seq { }`. Each call runs it up to the next [`ExprKind::Yield`].
+    pub is_generator: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,7 +89,7 @@ pub struct Expr {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ExprKind {
-    /// An integer, `bool`, `char` or enum, as the type says.
+    /// An integer, `bool`, `char`, enum or the bits of a floating-point number, as the type says.
     Integer(i64),
     Text(Name),
     Format(Vec<Piece>),
@@ -103,6 +107,10 @@ pub enum ExprKind {
     Record(Option<Box<Expr>>, Vec<(u32, Expr)>),
     Case(u32, Vec<Expr>),
     Array(Vec<Expr>),
+    List(Vec<Expr>),
+    /// A new run of a generator, as a function from `unit` to the next item.
+    Generator(LambdaId),
+    Yield(Box<Expr>),
     /// A record's field, or a built-in property such as `Length`.
     Member(Box<Expr>, Name),
     Index(Box<Expr>, Box<Expr>),
@@ -122,7 +130,7 @@ pub enum Iterable {
         step: Option<Expr>,
         last: Expr,
     },
-    /// An array or a string.
+    /// An array, a string, a list, or the `Enumerator` of a `seq`.
     Collection(Expr),
 }
 
@@ -166,6 +174,24 @@ pub enum PatternKind {
     Array(Vec<Pattern>),
     Any(Vec<Pattern>),
     Both(Box<[Pattern; 2]>),
+    View(Box<View>),
+}
+
+/// A use of an active pattern.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct View {
+    /// Holds the matched value for `call`.
+    pub input: LocalId,
+    pub call: Expr,
+    pub result: Pattern,
+    /// Views of one value that have the same key give the same result.
+    pub key: ViewKey,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ViewKey {
+    Global(DefId),
+    Site(Site),
 }
 
 impl Expr {
@@ -173,15 +199,17 @@ impl Expr {
     pub fn for_each_child<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
         use ExprKind::*;
         match &self.kind {
-            Integer(_) | Text(_) | Local(_) | Global(..) | Sibling(_) | Lambda(..) | Error => {}
+            Integer(_) | Text(_) | Local(_) | Global(..) | Sibling(_) | Lambda(..) | Generator(_) | Error => {}
             Format(pieces) => pieces.iter().for_each(|piece| {
                 if let Piece::Hole(value, _) = piece {
                     visit(value)
                 }
             }),
             Apply(function, arguments) => std::iter::once(&**function).chain(arguments).for_each(visit),
-            Intrinsic(_, parts) | Tuple(parts) | Case(_, parts) | Array(parts) => parts.iter().for_each(visit),
-            Component(subject, _) | Member(subject, _) => visit(subject),
+            Intrinsic(_, parts) | Tuple(parts) | Case(_, parts) | Array(parts) | List(parts) => {
+                parts.iter().for_each(visit)
+            }
+            Component(subject, _) | Member(subject, _) | Yield(subject) => visit(subject),
             Record(source, fields) => {
                 source.as_deref().into_iter().chain(fields.iter().map(|field| &field.1)).for_each(visit)
             }

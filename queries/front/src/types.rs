@@ -24,11 +24,13 @@ pub enum Primitive {
     U64,
     ISize,
     USize,
+    F32,
+    F64,
 }
 
 impl Primitive {
     /// Each type with its names, the usual one first, and its literal suffixes.
-    const TABLE: [(Self, &[&str], &[&str]); 13] = [
+    const TABLE: [(Self, &[&str], &[&str]); 15] = [
         (Self::Bool, &["bool"], &[]),
         (Self::Char, &["char"], &[]),
         (Self::String, &["string"], &[]),
@@ -42,6 +44,8 @@ impl Primitive {
         (Self::U64, &["uint64"], &["UL", "uL"]),
         (Self::ISize, &["nativeint"], &["n"]),
         (Self::USize, &["unativeint"], &["un"]),
+        (Self::F32, &["float32", "single"], &["f"]),
+        (Self::F64, &["float", "double"], &[]),
     ];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -65,7 +69,16 @@ impl Primitive {
     }
 
     pub fn is_integer(self) -> bool {
-        !matches!(self, Self::Bool | Self::Char | Self::String)
+        !matches!(self, Self::Bool | Self::Char | Self::String) && !self.is_float()
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    /// The bits of `value` in this floating-point type.
+    pub fn float_bits(self, value: f64) -> i64 {
+        if self == Self::F32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 }
     }
 
     pub fn is_signed(self) -> bool {
@@ -77,8 +90,8 @@ impl Primitive {
             Self::Bool => 1,
             Self::I8 | Self::U8 => 8,
             Self::I16 | Self::U16 => 16,
-            Self::I64 | Self::U64 => 64,
-            Self::Char | Self::String | Self::I32 | Self::U32 | Self::ISize | Self::USize => 32,
+            Self::I64 | Self::U64 | Self::F64 => 64,
+            Self::Char | Self::String | Self::I32 | Self::U32 | Self::ISize | Self::USize | Self::F32 => 32,
         }
     }
 
@@ -115,6 +128,24 @@ struct TyData {
     is_concrete: bool,
 }
 
+/// The library's types that the language has syntax for.
+#[derive(Clone, Copy)]
+pub enum CoreType {
+    List,
+    Seq,
+    Option,
+    ValueOption,
+    Ref,
+}
+
+impl CoreType {
+    fn def(self) -> DefId {
+        static DEFS: LazyLock<[DefId; 5]> =
+            LazyLock::new(|| ["List", "Seq", "Option", "ValueOption", "Ref"].map(DefId::core_type));
+        DEFS[self as usize]
+    }
+}
+
 /// The largest type, in nodes. Sharing lets a few lines of source describe a type of exponential size.
 pub const MAX_TYPE_SIZE: u32 = 10_000;
 
@@ -130,7 +161,7 @@ impl Ty {
     }
 
     pub fn of(primitive: Primitive) -> Self {
-        static PRIMITIVES: LazyLock<[Ty; 13]> =
+        static PRIMITIVES: LazyLock<[Ty; 15]> =
             LazyLock::new(|| Primitive::TABLE.map(|entry| Ty::new(TyKind::Primitive(entry.0))));
         PRIMITIVES[primitive as usize]
     }
@@ -146,6 +177,19 @@ impl Ty {
 
     pub fn array(element: Self) -> Self {
         Self::new(TyKind::Array(element))
+    }
+
+    /// One of the core library's types of one parameter.
+    pub fn core(core: CoreType, element: Self) -> Self {
+        Self::new(TyKind::Named(core.def(), vec![element]))
+    }
+
+    /// The type argument, if this is such a type.
+    pub fn element_of(self, core: CoreType) -> Option<Self> {
+        match self.kind() {
+            TyKind::Named(def, arguments) if *def == core.def() => arguments.first().copied(),
+            _ => None,
+        }
     }
 
     pub fn function(parameters: &[Self], result: Self) -> Self {
@@ -240,6 +284,10 @@ impl Ty {
                 element.write(text, qualified, 2);
                 text.push_str("[]");
             }
+            TyKind::Named(..) if let Some(element) = self.element_of(CoreType::List) => {
+                element.write(text, qualified, 2);
+                text.push_str(" list");
+            }
             TyKind::Named(def, arguments) => {
                 let _ = if qualified { write!(text, "{def}") } else { write!(text, "{}", def.name) };
                 if !arguments.is_empty() {
@@ -279,17 +327,23 @@ pub enum Class {
     Equality,
     Comparison,
     Integer,
+    Floating,
+    /// Integers and floating-point numbers.
+    Number,
     Signed,
-    /// Integers, characters and strings.
+    /// Numbers, characters and strings.
     Addable,
     /// Integers and enums.
     Bits,
-    /// Integers, enums and characters.
+    /// Numbers, enums, characters and strings.
     Convertible,
     /// Integers and characters.
     Countable,
     Enum,
+    /// What `string` takes.
     Printable,
+    /// What `%A` takes.
+    Describable,
     /// Types for which zeroed memory is a value.
     Zeroable,
 }
@@ -300,6 +354,8 @@ impl Class {
             "equality" => Self::Equality,
             "comparison" => Self::Comparison,
             "integer" => Self::Integer,
+            "floating" => Self::Floating,
+            "number" => Self::Number,
             "signed" => Self::Signed,
             "addable" => Self::Addable,
             "bits" => Self::Bits,
@@ -352,6 +408,14 @@ pub struct TypeDef {
     pub(crate) access: Access,
     /// An enum marked `[<Flags>]`, which F# prints as a list of names.
     pub(crate) is_flags: bool,
+    /// A record whose fields only its members see.
+    pub is_class: bool,
+    /// Its author promises that its values form no cycle.
+    pub(crate) is_vouched_for: bool,
+    /// It would contain itself if its values were stored inline.
+    pub is_recursive: bool,
+    /// Those of its own declaration, with who may use each.
+    pub(crate) members: Vec<(DefId, Access)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -379,7 +443,16 @@ pub struct Case {
 
 impl TypeDef {
     pub(crate) fn broken() -> Self {
-        Self { parameters: 0, kind: TypeDefKind::Broken, access: Access::Public, is_flags: false }
+        Self {
+            parameters: 0,
+            kind: TypeDefKind::Broken,
+            access: Access::Public,
+            is_flags: false,
+            is_class: false,
+            is_vouched_for: false,
+            is_recursive: false,
+            members: Vec::new(),
+        }
     }
 
     /// A record's fields; no other type has any.
@@ -395,6 +468,11 @@ impl TypeDef {
     /// The fields of a record, or of all of a union's cases.
     pub fn all_fields(&self) -> impl Iterator<Item = &Field> {
         self.fields().iter().chain(self.cases().iter().flat_map(|case| &case.fields))
+    }
+
+    /// Its override of `ToString`.
+    pub fn to_string_member(&self) -> Option<DefId> {
+        self.members.iter().map(|member| member.0).find(|def| def.name.as_str() == "ToString")
     }
 
     /// A record with a mutable field has an identity, so its values are references.

@@ -5,6 +5,7 @@
 //! back end computes for itself. Nothing here knows salsa or an instruction set.
 
 pub mod analysis;
+pub mod coroutine;
 pub mod counts;
 mod dump;
 pub mod evaluate;

@@ -308,6 +308,8 @@ pub enum Op {
     NewArray(Shape),
     /// A [`Op::NewArray`] that escape analysis has given this many elements in the frame.
     FrameArray(Shape, u32),
+    /// Returns its operands, and goes on at the next call. Only until [`crate::coroutine`] has run.
+    Yield,
     Retain,
     Release,
     /// Zeroes this many elements in the frame.
@@ -343,7 +345,8 @@ impl Op {
 
     /// Whether it has to stay even if nothing uses its value.
     pub fn has_effect(self) -> bool {
-        self.is_barrier() || matches!(self, Self::Store(..) | Self::Check(_) | Self::Assume(_) | Self::Set(_))
+        self.is_barrier()
+            || matches!(self, Self::Store(..) | Self::Check(_) | Self::Assume(_) | Self::Set(_) | Self::Yield)
     }
 
     /// Whether it may read and write any memory. A register access may start or await a DMA transfer.

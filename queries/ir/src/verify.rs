@@ -72,7 +72,7 @@ fn is_well_typed(function: &Function, value: Value, previous: Option<Value>) -> 
         Op::New(shape) | Op::Boxed(shape) => shape.fields().map(Scalar::computed).eq(operands),
         Op::NewArray(_) | Op::VolatileLoad => operands == [I32],
         Op::VolatileStore(_) => operands == [I32, I32],
-        Op::Call(_) | Op::Machine(_) => true,
+        Op::Call(_) | Op::Machine(_) | Op::Yield => true,
         Op::Result(_) => previous.is_some_and(|previous| {
             let call = if let Op::Result(_) = function[previous].op { function[previous].args[0] } else { previous };
             matches!(function[call].op, Op::Call(_)) && inst.args[..] == [call]

@@ -1,6 +1,7 @@
 //! Asks the middle end's queries on behalf of one definition.
 
 use clef_front::gateway::{Reader, View};
+use clef_front::types::{Ty, TyKind};
 use clef_front::{Db, DefId, DefKey};
 use clef_ir::analysis::escape::Summary;
 use clef_ir::{Function, Hook, Instance, Object, Part};
@@ -81,11 +82,30 @@ impl<'db> Context<'db> {
 
     /// Whether `callee` can lead back to `caller`. Asking for such a callee's code would be a cycle of queries.
     pub(crate) fn leads_back(self, callee: Instance, caller: Instance) -> bool {
-        self.share_group(callee.def, caller.def) && self.reach(callee).contains(&caller)
+        self.share_group(callee, caller) && self.reach(callee).contains(&caller)
     }
 
     /// Only definitions of one group can be recursive with each other.
-    pub(crate) fn share_group(self, first: DefId, second: DefId) -> bool {
+    pub(crate) fn share_group(self, first: Instance, second: Instance) -> bool {
+        self.share_source_group(first.def, second.def) || self.may_dispatch(first) && self.may_dispatch(second)
+    }
+
+    /// An override of `ToString` may call generic code at its own type, which calls it back. All those are one group.
+    fn may_dispatch(self, instance: Instance) -> bool {
+        fn has_override(view: View, ty: Ty) -> bool {
+            let is_own = matches!(ty.kind(), TyKind::Named(def, _) if view.type_def(*def).to_string_member().is_some());
+            is_own || ty.kind().parts().any(|part| has_override(view, part))
+        }
+        match &instance.part {
+            Part::Entry(thunk) | Part::Step(thunk) => thunk.target.is_some_and(|target| self.may_dispatch(target)),
+            Part::Lambda(_) => {
+                self.view.traits(instance.def).is_dispatched
+                    || instance.type_arguments.iter().any(|&ty| has_override(self.view, ty))
+            }
+        }
+    }
+
+    fn share_source_group(self, first: DefId, second: DefId) -> bool {
         // Lowering adds calls between these that their source does not show.
         let is_structural =
             first.file.is_library() && first.module.name().is_some_and(|name| name.as_str() == lower::STRUCTURAL);

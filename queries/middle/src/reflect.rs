@@ -18,7 +18,7 @@ pub enum Reflected {
     Array(Vec<Reflected>),
     /// A function that captures nothing.
     Function(Instance),
-    /// A closure, or a record with a mutable field.
+    /// A closure, a recursive value, or a record with a mutable field.
     Opaque,
 }
 
@@ -57,7 +57,7 @@ impl Reader<'_> {
             (TyKind::Function(..), _, [Constant::Address(symbol)]) => {
                 self.function(*symbol).map_or(Reflected::Opaque, Reflected::Function)
             }
-            _ if let Some(cases) = union => {
+            _ if let Some(cases) = union.filter(|_| !types.is_reference(ty)) => {
                 let representation = types.of(ty);
                 let case = match cells.first() {
                     Some(&Constant::Integer(tag)) if representation.has_tag() => tag as usize,

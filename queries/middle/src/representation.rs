@@ -5,7 +5,7 @@
 //! | tuple, immutable record | those of each part in turn |
 //! | union | a tag, unless there is one case; then slots that the cases share |
 //! | array, string | pointer and length |
-//! | record with a mutable field, function | a pointer |
+//! | record with a mutable field, recursive record or union, function | a pointer |
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -26,6 +26,16 @@ pub(crate) struct Representation {
     pub scalars: Vec<Scalar>,
     /// For each case of a union, where the scalars of its fields go.
     pub case_slots: Vec<Vec<usize>>,
+    /// For a union that is a pointer to an object with the fields of its case.
+    pub boxing: Option<Boxing>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Boxing {
+    /// Of two cases, this one has no fields and is the null pointer.
+    Null(u32),
+    /// The object starts with the tag, unless there is one case.
+    Tagged,
 }
 
 impl Representation {
@@ -60,18 +70,27 @@ impl<'db> Representations<'db> {
             (TyKind::Primitive(primitive), _) | (_, Some(TypeDefKind::Enum(primitive, _))) => {
                 vec![scalar_of(*primitive)]
             }
+            (_, Some(TypeDefKind::Union(cases))) if self.is_reference(ty) => {
+                let null = cases.iter().position(|case| case.fields.is_empty()).filter(|_| cases.len() == 2);
+                let boxing = Some(null.map_or(Boxing::Tagged, |case| Boxing::Null(case as u32)));
+                return Representation {
+                    scalars: vec![Scalar::Pointer],
+                    case_slots: vec![Vec::new(); cases.len()],
+                    boxing,
+                };
+            }
             (_, Some(TypeDefKind::Union(cases))) => return self.union(ty, cases.len()),
             (TyKind::Function(..), _) => vec![Scalar::Pointer],
             _ if self.is_reference(ty) => vec![Scalar::Pointer],
             _ => self.flatten(self.part_types(ty)),
         };
-        Representation { scalars, case_slots: Vec::new() }
+        Representation { scalars, ..Representation::default() }
     }
 
     fn union(&self, ty: Ty, count: usize) -> Representation {
         let tag = if count <= 0x100 { Scalar::U8 } else { Scalar::I32 };
         let mut union =
-            Representation { scalars: if count > 1 { vec![tag] } else { Vec::new() }, case_slots: Vec::new() };
+            Representation { scalars: if count > 1 { vec![tag] } else { Vec::new() }, ..Representation::default() };
         let first_slot = union.scalars.len();
         for case in 0..count as u32 {
             let mut next_free: FxHashMap<Scalar, usize> = FxHashMap::default();
@@ -112,7 +131,7 @@ impl<'db> Representations<'db> {
     }
 
     pub fn is_reference(&self, ty: Ty) -> bool {
-        self.type_def(ty).is_some_and(TypeDef::is_reference)
+        self.type_def(ty).is_some_and(|found| found.is_reference() || found.is_recursive)
     }
 
     /// The primitive type that an integer, `bool`, `char`, string or enum is.
@@ -135,7 +154,15 @@ impl<'db> Representations<'db> {
         field_types(ty, self.type_def(ty).map_or(&[], |union| &union.cases()[case as usize].fields))
     }
 
-    /// The object behind a record with a mutable field.
+    /// The object behind a case of a boxed union, and the index of its first field after the tag.
+    pub fn case_shape(&self, ty: Ty, case: u32) -> (Shape, usize) {
+        let union = self.of(ty);
+        let tag = (union.has_tag() && union.boxing == Some(Boxing::Tagged)).then_some(Scalar::I32);
+        let fields = tag.into_iter().chain(self.flatten(self.case_types(ty, case)));
+        (Shape::new(ShapeClass::Record, fields.map(|scalar| (scalar, false))), tag.iter().len())
+    }
+
+    /// The object behind a record that is a pointer.
     pub fn record_shape(&self, ty: Ty) -> Shape {
         let declared = self.type_def(ty).map_or(&[][..], TypeDef::fields);
         let fields = declared.iter().zip(self.part_types(ty));

@@ -64,8 +64,10 @@ pub(crate) fn can_inline(context: Context, callee: Instance, caller: Instance) -
 }
 
 pub(crate) fn is_recursive(context: Context, instance: Instance) -> bool {
-    let may_recurse =
-        !instance.is_root() || context.view.traits(instance.def).group.is_some() || instance.def.file.is_library();
+    let may_recurse = !instance.is_root()
+        || context.view.traits(instance.def).group.is_some()
+        || instance.def.file.is_library()
+        || !instance.type_arguments.is_empty();
     may_recurse && context.reach(instance).contains(&instance)
 }
 
@@ -90,7 +92,7 @@ pub(crate) fn reach<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Vec<Instance
     let mut found: IndexSet<Instance> = IndexSet::new();
     let (mut next, mut visited) = (Some(start), 0);
     while let Some(instance) = next {
-        found.extend(mentioned(context.lowered(instance)).filter(|other| context.share_group(other.def, start.def)));
+        found.extend(mentioned(context.lowered(instance)).filter(|other| context.share_group(*other, start)));
         next = found.get_index(visited).copied();
         visited += 1;
     }

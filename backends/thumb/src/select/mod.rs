@@ -166,7 +166,7 @@ impl Selector<'_> {
             }
             Op::Machine(op) => self.machine(op, value, args),
             Op::Result(_) | Op::Assume(_) | Op::FrameArray(..) => {}
-            Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Get(_) | Op::Set(_) => {
+            Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Get(_) | Op::Set(_) | Op::Yield => {
                 unreachable!("{:?} in a finished function", inst.op)
             }
         }

@@ -20,7 +20,8 @@ impl Lowering {
         self.recursive_group = source.recursive_group.clone();
         let kind = match &source.role {
             Role::Broken => return DefinitionKind::Broken,
-            Role::Type => return self.type_declaration(node, source.access),
+            Role::Type(members) => return self.type_declaration(node, source.access, members),
+            Role::Member(role) => return DefinitionKind::Value(Box::new(self.member(node, role)), Marks::default()),
             Role::Binding => return self.module_binding(node),
             Role::Statement => {
                 let statement = self.expression_or_error(node.nodes().last(), node);
@@ -64,10 +65,8 @@ impl Lowering {
     /// The statements that one `let ... and ...` stands for.
     pub fn let_group(&mut self, group: Node, statements: &mut Vec<Statement>) {
         let Some(first) = group.first() else { return };
-        if first.has(LetBang) || first.has(UseBang) {
-            return self.refuse(group, Feature::ComputationExpressions);
-        } else if first.has(UseKw) {
-            return self.refuse(group, Feature::Disposal);
+        if first.has(LetBang) || first.has(UseBang) || first.has(UseKw) {
+            return self.marked_binding(group, first, statements);
         }
         let mut bindings = Vec::new();
         for node in group.nodes_of(Binding) {
@@ -110,14 +109,14 @@ impl Lowering {
         Statement::Destructure { pattern, value, is_mutable: node.has(MutableKw) }
     }
 
-    fn binding(&mut self, node: Node, site: Site) -> hir::Binding {
+    pub fn binding(&mut self, node: Node, site: Site) -> hir::Binding {
         let name = binding_name(node).unwrap_or(self.def.name);
-        if node.node(Name).is_some_and(|name| name.has(Bar)) {
-            self.refuse(node, Feature::ActivePatterns);
-        }
         let parameters = self.parameters(node);
         let result = node.node(ReturnType).map(|annotation| self.type_in(annotation));
-        let body = self.expression_or_error(node.node(Block), node);
+        let outer = self.active_pattern;
+        self.active_pattern = Some(name).filter(|&name| crate::items::active_cases(name).next().is_some()).or(outer);
+        let body = self.function_body(node);
+        self.active_pattern = outer;
         let mut binding = hir::Binding {
             is_mutable: node.has(MutableKw),
             is_inline: node.has(InlineKw),
@@ -147,22 +146,41 @@ impl Lowering {
             match Class::named(&name) {
                 Some(class) => found.push((class, self.type_in(child))),
                 None if child.has(StructKw) => {}
-                None => self.refuse(child, if child.has(Operator) { Feature::Objects } else { Feature::Members }),
+                None => {
+                    self.refuse(child, if child.has(Operator) { Feature::Objects } else { Feature::MemberConstraints })
+                }
             }
         }
         found
     }
 
-    fn type_declaration(&mut self, node: Node, access: Access) -> DefinitionKind {
+    fn type_declaration(&mut self, node: Node, access: Access, members: &[(crate::DefId, Access)]) -> DefinitionKind {
         if has_attribute(node, "Measure") {
             self.refuse(node.node(Path).unwrap_or(node), Feature::Measures);
-        } else if let Some(members) = node.node(Members).or_else(|| node.node(Constructor)) {
-            let inherits = members.nodes().any(|member| matches!(member.kind(), Inherit | InterfaceImpl));
-            self.refuse(members, if inherits { Feature::Objects } else { Feature::Members });
+        }
+        self.check_members(node);
+        let declared = |access, representation| {
+            DefinitionKind::Type(hir::TypeDecl {
+                parameters: type_parameters(node),
+                access,
+                is_flags: has_attribute(node, "Flags"),
+                is_class: node.node(Constructor).is_some(),
+                is_vouched_for: has_attribute(node, "NoCycles"),
+                members: members.to_vec(),
+                representation,
+            })
+        };
+        if node.node(Constructor).is_some() {
+            return declared(
+                Access::Private(self.def.module.child(self.def.name)),
+                Representation::Record(self.class_fields(node)),
+            );
         }
         let Some(body) = node.nodes().find(|child| matches!(child.kind(), RecordRepr | UnionRepr | Abbreviation))
         else {
-            if node.node(Members).is_none() && !has_attribute(node, "Measure") {
+            if node.node(Members).is_some() {
+                return declared(access, Representation::Record(Vec::new()));
+            } else if !has_attribute(node, "Measure") {
                 self.report(
                     Code::BadDefinition,
                     self.ranges[0],
@@ -190,8 +208,7 @@ impl Lowering {
         } else {
             Access::Public
         };
-        let is_flags = has_attribute(node, "Flags");
-        DefinitionKind::Type(hir::TypeDecl { parameters: type_parameters(node), access, is_flags, representation })
+        declared(access, representation)
     }
 
     fn check_distinct(&mut self, body: Node) {
@@ -226,7 +243,7 @@ impl Lowering {
             let value = case.nodes().last().filter(|_| case.has(Equals)).map(|value| self.expression(value).kind);
             match value {
                 Some(ExprKind::Literal(Literal::Integer(ty, value)))
-                    if ty.bits() > 1 && *underlying.get_or_insert(ty) == ty =>
+                    if ty.bits() > 1 && !ty.is_float() && *underlying.get_or_insert(ty) == ty =>
                 {
                     cases.push((part_name(case), value));
                 }
@@ -244,7 +261,7 @@ impl Lowering {
 }
 
 impl hir::Binding {
-    fn of_value(site: Site, name: crate::Name, body: Expr) -> Self {
+    pub(super) fn of_value(site: Site, name: crate::Name, body: Expr) -> Self {
         Self {
             site,
             name,
@@ -283,7 +300,7 @@ impl hir::Binding {
     }
 }
 
-fn type_parameters(node: Node) -> Vec<crate::Name> {
+pub(crate) fn type_parameters(node: Node) -> Vec<crate::Name> {
     node.node(TypeParameters).into_iter().flat_map(|list| list.nodes_of(VariableType)).map(type_variable).collect()
 }
 

@@ -3,6 +3,8 @@
 use clef_syntax::SyntaxKind::*;
 use clef_syntax::{Node, TextRange};
 
+use super::Keyword;
+use super::collections::{is_comprehension, library_call, marked, thunk};
 use super::lower::{Feature, Lowering};
 use super::{Expr, ExprKind, Iterable, Labelled, Literal, Pattern, PatternKind, Statement};
 use crate::diagnostic::Code;
@@ -52,19 +54,31 @@ impl Lowering {
         let feature = match node.kind() {
             LiteralExpr => return self.literal_expression(node, false),
             InterpolatedExpr => return self.interpolation(node),
+            NameExpr if let Some(case) = self.active_case(node) => {
+                return ExprKind::Apply(Box::new(case), vec![self.unit(node)]);
+            }
             NameExpr | FieldExpr | ShorthandLambda => return self.dotted(node),
             TupleExpr => return ExprKind::Tuple(self.children(node)),
-            ArrayExpr => return self.array(node),
+            ArrayExpr | ListExpr => return self.collection(node, site),
+            BracedExpr => return self.sequence(node, site),
+            NewExpr => return self.construction(node, site),
             RecordExpr => return self.record(node),
+            ApplyExpr if let Some(body) = node.nodes().last().filter(|last| last.kind() == BracedExpr) => {
+                return self.computation(node, body, site);
+            }
             ApplyExpr => return self.application(node),
             TypeApplyExpr => {
                 let arguments = node.node(TypeArguments).map(|list| self.types(list)).unwrap_or_default();
                 return ExprKind::Instantiate(self.child(node, 0), arguments);
             }
+            IndexExpr if let Some(range) = node.nodes().nth(1).filter(|index| index.kind() == RangeExpr) => {
+                return self.slice(node, range, site);
+            }
             IndexExpr => return ExprKind::Index(self.receiver(node), self.child(node, 1)),
             PrefixExpr => return self.prefix(node),
             BinaryExpr => return self.binary(node),
             AssignExpr if node.has(LeftArrow) => return ExprKind::Assign(self.child(node, 0), self.child(node, 1)),
+            AssignExpr => return self.operator_call(Name::new(":="), node.range(), node),
             TypedExpr => return ExprKind::Annotated(self.child(node, 0), self.type_in(node)),
             IfExpr => {
                 let (condition, then) = (self.child(node, 0), self.child(node, 1));
@@ -75,6 +89,10 @@ impl Lowering {
                 );
             }
             MatchExpr if node.has(MatchKw) => return ExprKind::Match(self.child(node, 0), self.arms(node)),
+            MatchExpr if self.is_in_computation => {
+                let subject = self.child(node, 0);
+                return ExprKind::Match(Box::new(marked(Keyword::Await, *subject)), self.arms(node));
+            }
             FunctionExpr => return self.function(node, site),
             LambdaExpr => return self.lambda(node),
             WhileExpr if node.has(WhileKw) => return ExprKind::While(self.child(node, 0), self.child(node, 1)),
@@ -86,34 +104,37 @@ impl Lowering {
                 let check = self.core_value("assertTrue", site);
                 return ExprKind::Apply(Box::new(check), self.children(node));
             }
-            KeywordExpr if node.has(ReturnKw) => Feature::EarlyReturn,
-            KeywordExpr if node.has(LazyKw) => Feature::Laziness,
+            KeywordExpr if node.has(LazyKw) => {
+                let thunk = thunk(*self.child(node, 0));
+                return library_call("Lazy", "create", vec![thunk], site).kind;
+            }
             KeywordExpr if node.has(UpcastKw) || node.has(DowncastKw) => Feature::Casts,
-            KeywordExpr | MatchExpr | WhileExpr | BracedExpr => Feature::ComputationExpressions,
-            AssignExpr => Feature::References,
-            ListExpr => Feature::Lists,
-            RangeExpr => Feature::Slices,
+            KeywordExpr if self.is_in_computation => return self.computation_keyword(node),
+            KeywordExpr if node.has(ReturnKw) => Feature::EarlyReturn,
+            KeywordExpr | MatchExpr => return self.out_of_place(node),
+            WhileExpr => Feature::ParallelBinding,
+            RangeExpr => Feature::LooseRanges,
             AnonymousRecordExpr => Feature::AnonymousRecords,
             QuoteExpr => Feature::Quotations,
             TryExpr => Feature::Exceptions,
             CastExpr => Feature::Casts,
             ObjectExpr => Feature::Objects,
-            _ => Feature::Members,
+            _ => Feature::MemberConstraints,
         };
         self.refuse(node, feature);
         ExprKind::Error
     }
 
-    fn child(&mut self, parent: Node, index: usize) -> Box<Expr> {
+    pub fn child(&mut self, parent: Node, index: usize) -> Box<Expr> {
         Box::new(self.expression_or_error(parent.nodes().nth(index), parent))
     }
 
-    fn children(&mut self, parent: Node) -> Vec<Expr> {
+    pub fn children(&mut self, parent: Node) -> Vec<Expr> {
         parent.nodes().map(|node| self.expression(node)).collect()
     }
 
     /// What stands before a dot. A leading `_` in it belongs to the whole chain, which has made its lambda already.
-    fn receiver(&mut self, node: Node) -> Box<Expr> {
+    pub fn receiver(&mut self, node: Node) -> Box<Expr> {
         let Some(receiver) =
             node.first().filter(|&first| first.kind() == ShorthandLambda || starts_with_underscore(first))
         else {
@@ -123,7 +144,7 @@ impl Lowering {
         Box::new(Expr { site, kind: self.expression_kind(receiver, site) })
     }
 
-    fn block(&mut self, node: Node) -> Expr {
+    pub fn block(&mut self, node: Node) -> Expr {
         let Some(last) = node.nodes().last() else { return self.unit(node) };
         let count = node.nodes().count();
         if last.kind() == LetGroup {
@@ -143,7 +164,11 @@ impl Lowering {
                 _ => statements.push(Statement::Do(self.expression(statement))),
             }
         }
-        Expr { site, kind: ExprKind::Block(statements, Box::new(self.expression(last))) }
+        let result = self.expression(last);
+        if self.is_in_computation {
+            return Expr { site, kind: ExprKind::Block(statements, Box::new(result)) };
+        }
+        self.disposing(statements, result, site)
     }
 
     /// A chain of names is one path, as only name resolution can tell its modules from its fields.
@@ -159,26 +184,14 @@ impl Lowering {
         self.value_path(&names)
     }
 
-    fn value_path(&mut self, names: &[Name]) -> ExprKind {
+    pub fn value_path(&mut self, names: &[Name]) -> ExprKind {
         let labels = names[1..].iter().map(|&name| self.path(Namespace::Label, &[name])).collect();
         ExprKind::Path(self.path(Namespace::Value, names), labels)
     }
 
-    fn core_value(&mut self, name: &str, site: Site) -> Expr {
+    pub fn core_value(&mut self, name: &str, site: Site) -> Expr {
         let path = self.path(Namespace::Value, &[Name::new(CORE), Name::new(name)]);
         Expr { site, kind: ExprKind::Path(path, Vec::new()) }
-    }
-
-    fn array(&mut self, node: Node) -> ExprKind {
-        let is_generator = |element: Node| {
-            matches!(element.kind(), ForInExpr | ForToExpr | WhileExpr | KeywordExpr | LetGroup)
-                || element.kind() == IfExpr && element.nodes().count() < 3
-        };
-        if node.nodes().any(|element| is_generator(element) || element.kind() == RangeExpr) {
-            self.refuse(node, Feature::Comprehensions);
-            return ExprKind::Error;
-        }
-        ExprKind::Array(self.children(node))
     }
 
     fn record(&mut self, node: Node) -> ExprKind {
@@ -192,7 +205,7 @@ impl Lowering {
     }
 
     fn application(&mut self, node: Node) -> ExprKind {
-        let function = *self.child(node, 0);
+        let function = node.first().and_then(|first| self.active_case(first)).unwrap_or_else(|| *self.child(node, 0));
         let arguments = node.nodes().skip(1).map(|argument| self.expression(argument));
         match function.kind {
             ExprKind::Apply(inner, earlier) => ExprKind::Apply(inner, earlier.into_iter().chain(arguments).collect()),
@@ -203,15 +216,22 @@ impl Lowering {
     fn prefix(&mut self, node: Node) -> ExprKind {
         let Some(operator) = node.tokens().next() else { return ExprKind::Error };
         let name = match operator.text() {
-            "-" if let Some(number) = node.node(LiteralExpr).filter(|literal| literal.has(Integer)) => {
+            "-" if let Some(number) =
+                node.node(LiteralExpr).filter(|literal| literal.has(Integer) || literal.has(Float)) =>
+            {
                 return self.literal_expression(number, true);
             }
-            text @ ("&" | "&&" | "!") => {
-                self.refuse(node, if text == "!" { Feature::Dereference } else { Feature::References });
+            "&" | "&&" => {
+                self.refuse(node, Feature::References);
                 return ExprKind::Error;
             }
             "^" => {
-                self.refuse(node, Feature::Slices);
+                self.report(
+                    Code::NotImplemented,
+                    node.range(),
+                    "indexes from the end are not available yet",
+                    "subtract from the length",
+                );
                 return ExprKind::Error;
             }
             text if text.starts_with(['~', '!']) => Name::new(text),
@@ -231,12 +251,22 @@ impl Lowering {
             text @ ("&&" | "||" | "or") => {
                 ExprKind::Logical(text.starts_with('&'), self.child(node, 0), self.child(node, 1))
             }
-            "::" | "@" => {
-                self.refuse(node, Feature::Lists);
-                ExprKind::Error
+            "::" => {
+                let site = self.site(operator.range());
+                let parts = Expr { site, kind: ExprKind::Tuple(self.children(node)) };
+                ExprKind::Apply(Box::new(self.core_value("::", site)), vec![parts])
             }
             text => self.operator_call(Name::new(text), operator.range(), node),
         }
+    }
+
+    /// In the body of `(|Even|Odd|)`, `Even` is `Choice1Of2`.
+    fn active_case(&mut self, node: Node) -> Option<Expr> {
+        let cases: Vec<&str> = crate::items::active_cases(self.active_pattern?).collect();
+        let name = node.token(Ident).filter(|_| node.kind() == NameExpr && cases.len() > 1)?.name();
+        let index = cases.iter().position(|&case| case == name)?;
+        let site = self.site(node.range());
+        Some(self.core_value(&format!("Choice{}Of{}", index + 1, cases.len()), site))
     }
 
     fn operator_call(&mut self, name: Name, range: TextRange, node: Node) -> ExprKind {
@@ -245,7 +275,10 @@ impl Lowering {
     }
 
     fn implicit_parameter(&mut self, site: Site) -> Pattern {
-        Pattern { site, kind: PatternKind::Name(self.path(Namespace::Pattern, &[Name::new(IMPLICIT_PARAMETER)]), None) }
+        Pattern {
+            site,
+            kind: PatternKind::Name(self.path(Namespace::Pattern, &[Name::new(IMPLICIT_PARAMETER)]), Vec::new()),
+        }
     }
 
     fn function(&mut self, node: Node, site: Site) -> ExprKind {
@@ -257,12 +290,20 @@ impl Lowering {
 
     fn lambda(&mut self, node: Node) -> ExprKind {
         let mut parameters = self.parameters(node);
-        let mut body = self.expression_or_error(node.node(Block), node);
+        let mut body = self.function_body(node);
         if let ExprKind::Lambda(more, inner) = body.kind {
             parameters.extend(more);
             body = *inner;
         }
         ExprKind::Lambda(parameters, Box::new(body))
+    }
+
+    /// The keywords of a computation expression around a function do not reach into it.
+    pub fn function_body(&mut self, function: Node) -> Expr {
+        let outer = std::mem::take(&mut self.is_in_computation);
+        let body = self.expression_or_error(function.node(Block), function);
+        self.is_in_computation = outer;
+        body
     }
 
     fn arms(&mut self, node: Node) -> Vec<hir::Arm> {
@@ -285,12 +326,15 @@ impl Lowering {
             Some(source) => self.iterable(source),
             None => return ExprKind::Error,
         };
-        let body = self.expression_or_error(node.nodes().last(), node);
+        let mut body = self.expression_or_error(node.nodes().last(), node);
+        if node.has(Arrow) {
+            body = marked(Keyword::Yield, body);
+        }
         ExprKind::For(Box::new(pattern), Box::new(iterable), Box::new(body))
     }
 
     /// A list that is only looped over is its range or an array.
-    fn iterable(&mut self, node: Node) -> Iterable {
+    pub fn iterable(&mut self, node: Node) -> Iterable {
         let is_bracketed = matches!(node.kind(), ListExpr | ArrayExpr) && node.nodes().count() == 1;
         let range =
             if is_bracketed { node.node(RangeExpr) } else { Some(node).filter(|node| node.kind() == RangeExpr) };
@@ -301,8 +345,11 @@ impl Lowering {
                 let step = (count == 3).then(|| *self.child(range, 1));
                 return Iterable::Range { first, step, last: *self.child(range, count - 1) };
             }
-        } else if node.kind() == ListExpr {
-            return Iterable::Collection(Expr { site: self.site(node.range()), kind: self.array(node) });
+        } else if node.kind() == ListExpr && !is_comprehension(node) {
+            return Iterable::Collection(Expr {
+                site: self.site(node.range()),
+                kind: ExprKind::Array(self.children(node)),
+            });
         }
         Iterable::Collection(self.expression(node))
     }

@@ -20,7 +20,7 @@ impl Lowering {
             TrueKw | FalseKw => return Some(Literal::Integer(Primitive::Bool, i64::from(token.kind() == TrueKw))),
             Char => return self.character(token),
             Text => return Some(Literal::Text(crate::Name::new(&literal::string(token.text()).0))),
-            Float => Feature::Floats,
+            Float => return self.float(token, is_negated),
             _ => Feature::Null,
         };
         self.refuse(node, feature);
@@ -38,8 +38,8 @@ impl Lowering {
     }
 
     fn integer(&mut self, token: Token, is_negated: bool) -> Option<Literal> {
-        let typed =
-            literal::integer(token.text()).and_then(|number| Some((Primitive::with_suffix(number.suffix)?, number)));
+        let typed = literal::integer(token.text())
+            .and_then(|number| Some((Primitive::with_suffix(number.suffix).filter(|ty| ty.is_integer())?, number)));
         let Some((ty, number)) = typed else {
             let hint = "the suffixes are `y uy s us u L UL n un`, as in `255uy`";
             self.report(Code::BadLiteral, token.range(), format!("`{}` is not a number", token.text()), hint);
@@ -63,6 +63,19 @@ impl Lowering {
         }
         let magnitude = number.magnitude as i64;
         Some(Literal::Integer(ty, ty.wrap(if is_negated { magnitude.wrapping_neg() } else { magnitude })))
+    }
+
+    fn float(&mut self, token: Token, is_negated: bool) -> Option<Literal> {
+        let digits = format!("{}{}", if is_negated { "-" } else { "" }, token.text().replace('_', ""));
+        let literal = match digits.strip_suffix(['f', 'F']) {
+            Some(single) => single.parse().map(|value: f32| Literal::Integer(Primitive::F32, value.to_bits().into())),
+            None => digits.parse().map(|value: f64| Literal::Integer(Primitive::F64, value.to_bits() as i64)),
+        };
+        if literal.is_err() {
+            let hint = "a `float` looks like `1.5` or `2e-3`, and a `float32` like `1.5f`; Clef has no `decimal`";
+            self.report(Code::BadLiteral, token.range(), format!("`{}` is not a number", token.text()), hint);
+        }
+        literal.ok()
     }
 
     fn character(&mut self, token: Token) -> Option<Literal> {

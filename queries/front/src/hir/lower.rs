@@ -17,6 +17,10 @@ pub(super) struct Lowering {
     pub def: DefId,
     pub ranges: Vec<TextRange>,
     pub recursive_group: Arc<[DefId]>,
+    /// Whether the syntax is inside a computation expression or a comprehension.
+    pub is_in_computation: bool,
+    /// The name of the active pattern that is being defined.
+    pub active_pattern: Option<Name>,
     paths: IndexSet<Path, FxBuildHasher>,
     diagnostics: Vec<Diagnostic<Site>>,
 }
@@ -24,7 +28,15 @@ pub(super) struct Lowering {
 impl Lowering {
     pub fn new(def: DefId) -> Self {
         let ranges = vec![TextRange::default()];
-        Self { def, ranges, recursive_group: Arc::default(), paths: IndexSet::default(), diagnostics: Vec::new() }
+        Self {
+            def,
+            ranges,
+            recursive_group: Arc::default(),
+            is_in_computation: false,
+            active_pattern: None,
+            paths: IndexSet::default(),
+            diagnostics: Vec::new(),
+        }
     }
 
     /// A definition with an error here is not inferred, as its types would only produce more.
@@ -51,6 +63,10 @@ impl Lowering {
         PathId(self.paths.insert_full(Path { namespace, segments: segments.into() }).0 as u32)
     }
 
+    pub fn segments(&self, path: PathId) -> &[Name] {
+        &self.paths[path.0 as usize].segments
+    }
+
     /// The path that is a child of `parent`.
     pub fn path_in(&mut self, namespace: Namespace, parent: Node) -> PathId {
         self.path(namespace, &parent.node(SyntaxKind::Path).map(segments).unwrap_or_default())
@@ -71,9 +87,13 @@ impl Lowering {
 
     /// Reports a construct that parses and has no meaning here.
     pub fn refuse(&mut self, node: Node, feature: Feature) {
-        let (code, message, hint) = feature.explanation();
         let first_line = node.text().lines().next().map_or(0, str::len);
-        self.report(code, TextRange::at(node.range().start(), (first_line as u32).into()), message, hint);
+        self.refuse_at(TextRange::at(node.range().start(), (first_line as u32).into()), feature);
+    }
+
+    pub fn refuse_at(&mut self, range: TextRange, feature: Feature) {
+        let (code, message, hint) = feature.explanation();
+        self.report(code, range, message, hint);
     }
 }
 
@@ -85,21 +105,17 @@ pub(super) enum Feature {
     Objects,
     Casts,
     EarlyReturn,
-    Floats,
-    Lists,
-    Comprehensions,
-    Slices,
-    ComputationExpressions,
-    Laziness,
-    Disposal,
-    Members,
+    LooseRanges,
+    MemberConstraints,
+    OptionalParameters,
+    StaticState,
+    ParallelBinding,
+    DisposalInSequences,
     MutableStructs,
-    ActivePatterns,
     AnonymousRecords,
     Quotations,
     Measures,
     References,
-    Dereference,
 }
 
 impl Feature {
@@ -116,24 +132,27 @@ impl Feature {
             Self::EarlyReturn => {
                 absent("`return` in functions", "the last line is the result; to leave early, use `if` and `else`")
             }
-            Self::Dereference => missing("references", "`!` reads a reference; to negate a condition, write `not`"),
-            Self::Floats => missing("floating-point numbers", "use integers, scaled to fixed point"),
-            Self::Lists => missing("lists", "use an array: `[| 1; 2; 3 |]`"),
-            Self::Comprehensions => missing("comprehensions", "use `Array.init`"),
-            Self::Slices => missing("slices and ranges outside `for`", "use `Array.sub` or `Array.init`"),
-            Self::ComputationExpressions => missing("computation expressions", "use `match` and loops"),
-            Self::Laziness => missing("lazy values", "use a function that takes `()`"),
-            Self::Disposal => missing("`use` bindings", "use `let`, and release the resource yourself"),
-            Self::Members => missing("members and classes", "write functions in a module"),
+            Self::LooseRanges => {
+                absent("ranges as values", "put it in brackets, as in `[| 1 .. 9 |]` or `seq { 1 .. 9 }`")
+            }
+            Self::MemberConstraints => missing("member constraints", "pass the function that you need as an argument"),
+            Self::OptionalParameters => missing("optional parameters", "take an option, or overload the method"),
+            Self::StaticState => {
+                missing("`static let`, `val` and `as self`", "use a module-level value, or a `let` in the class")
+            }
+            Self::ParallelBinding => missing("`and!` and `while!`", "write one `let!` after the other"),
+            Self::DisposalInSequences => {
+                missing("`use` bindings in a sequence", "acquire the resource around the code that reads the sequence")
+            }
             Self::MutableStructs => missing(
                 "structs with mutable fields",
                 "remove `[<Struct>]` to share the record, or `mutable` to copy it",
             ),
-            Self::ActivePatterns => missing("active patterns", "match on the result of a function"),
+
             Self::AnonymousRecords => missing("anonymous records", "declare a record type"),
             Self::Quotations => missing("quotations", "use a plain value"),
             Self::Measures => missing("units of measure", "leave the unit out"),
-            Self::References => missing("references", "use a record with a mutable field"),
+            Self::References => missing("`byref` parameters", "pass a `ref` cell, or a record with a mutable field"),
         }
     }
 }

@@ -1,5 +1,8 @@
 //! A definition as plain data: sugar removed, literals read, and a [`Site`] in place of every text range.
 
+mod classes;
+mod collections;
+mod computations;
 mod declarations;
 mod expressions;
 mod literals;
@@ -11,6 +14,7 @@ use std::sync::Arc;
 use clef_syntax::{Node, TextRange};
 use smallvec::SmallVec;
 
+pub(crate) use self::declarations::type_parameters;
 use crate::diagnostic::Diagnostic;
 use crate::format::Spec;
 use crate::intrinsic::Intrinsic;
@@ -107,6 +111,8 @@ pub(crate) enum ExprKind {
     Interpolation(Vec<Piece>),
     /// A dotted name: a value, and perhaps members of it. Each segment has the path of a record label of its name.
     Path(PathId, Vec<PathId>),
+    /// A function of the library that syntax stands for.
+    Library(DefId),
     Instantiate(Box<Expr>, Vec<TypeRef>),
     Apply(Box<Expr>, Vec<Expr>),
     Lambda(Vec<Pattern>, Box<Expr>),
@@ -115,6 +121,15 @@ pub(crate) enum ExprKind {
     Component(DefId, u32),
     Record(Option<Box<Expr>>, Vec<Labelled<Expr>>),
     Array(Vec<Expr>),
+    List(Vec<Expr>),
+    /// The result of a constructor: a value of its class, with each field from the local of its name.
+    Instance,
+    /// The body of a `seq { }`, as a function from `unit` to the next item.
+    Generator(Box<Expr>),
+    /// One that is left here belongs to a generator, or is out of place.
+    Keyword(Keyword, Box<Expr>),
+    /// A call of a builder's `Run` or `Delay`, which is left out if the builder has no such member.
+    IfSupported(Box<Expr>),
     /// The path is that of a record label.
     Member(Box<Expr>, PathId),
     Index(Box<Expr>, Box<Expr>),
@@ -128,6 +143,23 @@ pub(crate) enum ExprKind {
     While(Box<Expr>, Box<Expr>),
     For(Box<Pattern>, Box<Iterable>, Box<Expr>),
     Error,
+}
+
+/// Those that a builder implements have the name of its member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Keyword {
+    Yield,
+    /// A statement of a generator without `yield`. It is an item unless its type is `unit`.
+    ImplicitYield,
+    YieldFrom,
+    /// A last `yield!`. Its operand has the type of the sequence, and only its effect matters.
+    HandOver,
+    Return,
+    ReturnFrom,
+    /// The value after `let!`, `do!` or `match!`.
+    Await,
+    /// The value after `use`.
+    Use,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -181,7 +213,9 @@ pub(crate) enum PatternKind {
     Wildcard,
     Literal(Literal),
     /// A case, a literal constant or a new variable, as name resolution decides.
-    Name(PathId, Option<Box<Pattern>>),
+    Name(PathId, Vec<Pattern>),
+    /// A member's first parameter. It also brings the fields of a class into scope.
+    Receiver(Box<Pattern>),
     /// `Case(field = pattern)`
     NamedFields(PathId, Vec<Labelled<Pattern>>),
     Tuple(Vec<Pattern>),
@@ -215,6 +249,10 @@ pub(crate) struct TypeDecl {
     pub parameters: Vec<Name>,
     pub access: Access,
     pub is_flags: bool,
+    pub is_class: bool,
+    /// Marked `[<NoCycles>]`.
+    pub is_vouched_for: bool,
+    pub members: Vec<(DefId, Access)>,
     pub representation: Representation,
 }
 

@@ -22,6 +22,7 @@ impl Lowering {
             },
             TuplePat => PatternKind::Tuple(self.patterns(node)),
             ArrayPat => PatternKind::Array(self.patterns(node)),
+            ListPat | ConsPat => self.list_pattern(node, site),
             OrPat => PatternKind::Any(self.patterns(node)),
             RecordPat => PatternKind::Record(self.field_patterns(node)),
             AndPat | AsPat => match <[Pattern; 2]>::try_from(self.patterns(node)) {
@@ -32,8 +33,7 @@ impl Lowering {
             other => {
                 let feature = match other {
                     TypeTestPat => Feature::Casts,
-                    OptionalPat => Feature::Members,
-                    _ => Feature::Lists,
+                    _ => Feature::OptionalParameters,
                 };
                 self.refuse(node, feature);
                 PatternKind::Error
@@ -79,12 +79,11 @@ impl Lowering {
         if node.node(FieldPat).is_some() {
             return PatternKind::NamedFields(path, self.field_patterns(node));
         }
-        let mut arguments = self.patterns(node);
-        if arguments.len() > 1 {
-            let hint = "put the fields of a case in parentheses, as in `Point(x, y)`";
-            self.report(Code::BadPattern, node.range(), "a case takes one pattern", hint);
+        // The arguments of an active pattern are values, although they parse as patterns.
+        for argument in node.nodes_of(NamePat) {
+            self.path_in(Namespace::Value, argument);
         }
-        PatternKind::Name(path, arguments.pop().map(Box::new))
+        PatternKind::Name(path, self.patterns(node))
     }
 
     fn field_patterns(&mut self, parent: Node) -> Vec<Labelled<Pattern>> {

@@ -17,6 +17,8 @@ pub(super) enum Head {
     Value(Expr),
     /// A union case with fields, and the union's type.
     Case(u32, Ty),
+    /// Members of one name, which the argument decides between, and the value that they belong to.
+    Overloads(Vec<DefId>, Option<Expr>),
 }
 
 impl<'db> Checker<'_, 'db> {
@@ -38,6 +40,12 @@ impl<'db> Checker<'_, 'db> {
                 let arguments: Vec<&hir::Expr> = earlier.iter().chain([value]).collect();
                 let (head, arguments) = self.head(function, &arguments, None);
                 return self.apply(head, arguments, None, expected, site);
+            }
+            (Some(intrinsic), operands)
+                if piped.is_none()
+                    && let Some(name) = self.overloadable(function, intrinsic, operands) =>
+            {
+                return self.operation(function, name, operands, expected, site);
             }
             _ => (function, arguments.iter().collect::<smallvec::SmallVec<[_; 4]>>()),
         };
@@ -99,6 +107,11 @@ impl<'db> Checker<'_, 'db> {
         }
         let head = match &function.kind {
             Source::Path(path, labels) => self.path(*path, labels, &[], function.site),
+            &Source::Library(def) => value_head(self.global(def, &[], function.site)),
+            Source::Member(subject, label) => {
+                let subject = self.infer(subject);
+                self.member(subject, *label, function.site)
+            }
             Source::Instantiate(inner, annotations) => {
                 let explicit: Vec<Ty> = annotations.iter().map(|annotation| self.annotation(annotation)).collect();
                 match &inner.kind {
@@ -122,17 +135,26 @@ impl<'db> Checker<'_, 'db> {
     fn path(&mut self, path: PathId, labels: &[PathId], explicit: &[Ty], site: Site) -> (Head, Ty) {
         let resolution = self.source.resolution(path);
         let local = self.source.segments(path).first().and_then(|&name| self.lookup(name));
-        let (mut value, consumed) = match (local, resolution.targets.first()) {
+        let (value, consumed) = match (local, resolution.targets.first()) {
             (Some(Meaning::Local(local)), _) => (self.use_local(local, site), 1),
             (Some(Meaning::Function(id)), _) => (self.use_function(id, explicit, site), 1),
+            (Some(Meaning::Field(receiver)), _) => (self.own_field(receiver, self.source.segments(path)[0], site), 1),
+            (Some(Meaning::ClassFunction(receiver, def)), _) => {
+                let receiver = self.use_local(receiver, site);
+                (self.bound_member(def, receiver, site), 1)
+            }
+            (None, Some(_))
+                if explicit.is_empty()
+                    && let Some(overloads) = self.static_overloads(path) =>
+            {
+                return (Head::Overloads(overloads, None), Ty::error());
+            }
             (None, Some(target)) => match target.index {
-                None => (self.global(target.def, explicit, site), resolution.consumed),
+                None => (self.global_or_property(target.def, explicit, site), resolution.consumed),
                 Some(index) => match self.case(target.def, index, explicit, site) {
                     (Head::Value(value), _) => (value, resolution.consumed),
                     constructor if resolution.consumed == self.source.segments(path).len() => return constructor,
-                    (Head::Case(index, union), ty) => {
-                        (self.constructor_function(index, union, ty, site), resolution.consumed)
-                    }
+                    constructor => (self.as_value(constructor, site), resolution.consumed),
                 },
             },
             (None, None) => {
@@ -140,10 +162,22 @@ impl<'db> Checker<'_, 'db> {
                 return value_head(Expr { site, ty: Ty::error(), kind: ExprKind::Error });
             }
         };
+        let mut head = value_head(value);
         for &label in labels.iter().skip(consumed - 1) {
-            value = self.member(value, label, site);
+            let subject = self.as_value(head, site);
+            head = self.member(subject, label, site);
         }
-        value_head(value)
+        head
+    }
+
+    fn as_value(&mut self, head: (Head, Ty), site: Site) -> Expr {
+        match head {
+            (Head::Value(value), _) => value,
+            other => {
+                let ty = self.fresh();
+                self.apply(other, &[], None, ty, site)
+            }
+        }
     }
 
     fn report_unknown_value(&mut self, path: PathId, site: Site) {
@@ -200,7 +234,7 @@ impl<'db> Checker<'_, 'db> {
         Expr { site, ty: Ty::function(parameters, lambda.body.ty), kind: ExprKind::Lambda(id, Vec::new()) }
     }
 
-    fn apply(
+    pub fn apply(
         &mut self,
         (head, ty): (Head, Ty),
         arguments: &[&hir::Expr],
@@ -208,6 +242,9 @@ impl<'db> Checker<'_, 'db> {
         expected: Ty,
         site: Site,
     ) -> Expr {
+        if let Head::Overloads(overloads, receiver) = head {
+            return self.apply_overloaded(&overloads, receiver, arguments, piped, expected, site);
+        }
         if let (&Head::Case(index, union), [argument], None) = (&head, arguments, &piped)
             && let Some(kind) = self.case_with_named_fields(index, union, argument)
         {
@@ -215,25 +252,25 @@ impl<'db> Checker<'_, 'db> {
         }
         let count = arguments.len() + usize::from(piped.is_some());
         let (parameters, result) = self.parameters_of(ty, count, arguments, site);
-        if let (Some(value), Some(&parameter)) = (&piped, parameters.last()) {
-            self.expect(parameter, value.ty, value.site);
-        }
-        // Only a declared `int64` widens its argument, not a type that an earlier argument fixed.
-        let check = |(argument, &parameter): (&&hir::Expr, &Ty)| match parameter.is_concrete() {
-            true => self.check_widening(argument, parameter),
-            false => self.check(argument, parameter),
-        };
+        let piped = piped.zip(parameters.last()).map(|(value, &parameter)| self.coerce(value, parameter));
+        let check = |(argument, &parameter): (&&hir::Expr, &Ty)| self.check_argument(argument, parameter);
         let mut values: Vec<Expr> = arguments.iter().zip(&parameters).map(check).collect();
         values.extend(piped);
         let kind = match head {
             Head::Case(index, union) if values.is_empty() => self.constructor_function(index, union, ty, site).kind,
             Head::Case(index, _) => ExprKind::Case(index, values),
             Head::Value(function) => self.call(function, values),
+            Head::Overloads(..) => ExprKind::Error,
         };
         self.typed(site, kind, result, expected)
     }
 
-    fn call(&mut self, function: Expr, values: Vec<Expr>) -> ExprKind {
+    pub fn call(&mut self, function: Expr, values: Vec<Expr>) -> ExprKind {
+        // A method has its receiver already, and takes it in the same call as its arguments.
+        if let ExprKind::Apply(method, earlier) = function.kind {
+            return self.call(*method, earlier.into_iter().chain(values).collect());
+        }
+
         let arity = match function.kind {
             ExprKind::Global(def, _) => {
                 match self.signature(def).map(|signature| (signature.intrinsic, signature.arity as usize)) {

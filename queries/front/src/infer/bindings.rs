@@ -13,11 +13,7 @@ impl Checker<'_, '_> {
     pub fn declare(&mut self, binding: &Binding) -> (Ty, Vec<Ty>) {
         let explicit: Vec<Ty> = binding.type_parameters.iter().map(|_| self.fresh()).collect();
         self.type_variables.splice(0..0, binding.type_parameters.iter().copied().zip(explicit.iter().copied()));
-        let parameter = |pattern: &hir::Pattern| match &pattern.kind {
-            hir::PatternKind::Annotated(_, annotation) => self.annotation(annotation),
-            _ => self.fresh(),
-        };
-        let parameters: Vec<Ty> = binding.parameters.iter().map(parameter).collect();
+        let parameters: Vec<Ty> = binding.parameters.iter().map(|pattern| self.evident_type(pattern)).collect();
         let result = match &binding.result {
             Some(annotation) => self.annotation(annotation),
             None => self.fresh(),
@@ -27,6 +23,16 @@ impl Checker<'_, '_> {
             self.solver.require(subject, Requirement::Class(*class), self.loc(annotation.site));
         }
         (Ty::function(&parameters, result), explicit)
+    }
+
+    fn evident_type(&mut self, pattern: &hir::Pattern) -> Ty {
+        match &pattern.kind {
+            hir::PatternKind::Annotated(_, annotation) => self.annotation(annotation),
+            hir::PatternKind::Tuple(parts) => {
+                Ty::new(TyKind::Tuple(parts.iter().map(|part| self.evident_type(part)).collect()))
+            }
+            _ => self.fresh(),
+        }
     }
 
     /// Checks a module-level binding against its declared type.
@@ -125,7 +131,7 @@ impl Checker<'_, '_> {
     /// `None`, `[||]`, `max` and the like.
     fn is_generic_constant(&self, expr: &hir::Expr) -> bool {
         let path = match &expr.kind {
-            hir::ExprKind::Array(elements) => return elements.is_empty(),
+            hir::ExprKind::Array(elements) | hir::ExprKind::List(elements) => return elements.is_empty(),
             &hir::ExprKind::Path(path, _) => path,
             _ => return false,
         };
@@ -217,7 +223,7 @@ pub(super) fn is_generalisable(binding: &Binding, body: &Body) -> bool {
             ExprKind::Integer(_) | ExprKind::Text(_) | ExprKind::Lambda(..) => true,
             ExprKind::Global(_, arguments) => !arguments.is_empty(),
             ExprKind::Tuple(parts) | ExprKind::Case(_, parts) => parts.iter().all(is_value),
-            ExprKind::Array(elements) => elements.is_empty(),
+            ExprKind::Array(elements) | ExprKind::List(elements) => elements.is_empty(),
             ExprKind::Record(None, fields) => fields.iter().all(|(_, field)| is_value(field)),
             _ => false,
         }

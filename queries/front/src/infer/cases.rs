@@ -16,12 +16,17 @@ impl Checker<'_, '_> {
         fields.iter().map(|field| field.ty.substitute(arguments)).collect()
     }
 
+    pub fn is_recursive(&self, ty: Ty) -> bool {
+        matches!(ty.kind(), TyKind::Named(def, _) if self.solver.view.type_def(*def).is_recursive)
+    }
+
     pub fn case(&mut self, def: DefId, index: u32, explicit: &[Ty], site: Site) -> (Head, Ty) {
         let ty = self.instantiate_type(def);
         if let (TyKind::Named(_, arguments), [_, ..]) = (ty.kind(), explicit) {
             let given = self.type_arguments(arguments.len(), explicit, site);
             self.expect(ty, Ty::new(TyKind::Named(def, given)), site);
         }
+        self.facts.allocates |= self.is_recursive(ty) && !self.case_fields(ty, index).is_empty();
         let kind = match (&self.solver.view.type_def(def).kind, self.case_fields(ty, index).as_slice()) {
             (TypeDefKind::Enum(_, cases), _) => {
                 cases.get(index as usize).map_or(ExprKind::Error, |case| ExprKind::Integer(case.1))

@@ -23,15 +23,21 @@ pub(super) struct Checker<'a, 'db> {
     pub facts: BodyFacts,
     pub type_variables: Vec<(Name, Ty)>,
     pub local_generics: Vec<u32>,
+    /// The definition is a member of a type with an error, so any unknown name may be a field.
+    pub has_broken_owner: bool,
     scope: FxHashMap<Name, Vec<Meaning>>,
     /// The names that are in `scope`, in the order of their binding.
-    bound: Vec<Name>,
+    pub bound: Vec<Name>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Meaning {
     Local(LocalId),
     Function(LambdaId),
+    /// A field of the class that the local holds.
+    Field(LocalId),
+    /// A function that the same class binds with `let`.
+    ClassFunction(LocalId, DefId),
 }
 
 pub(super) struct LambdaState {
@@ -39,6 +45,8 @@ pub(super) struct LambdaState {
     pub ty: Ty,
     pub generics: Vec<u32>,
     pub constraints: Vec<(Class, Ty)>,
+    /// The type of the items, if it is a generator.
+    pub item: Option<Ty>,
     /// The locals of other lambdas that it uses itself.
     uses: BTreeSet<LocalId>,
     mentioned: Vec<LambdaId>,
@@ -56,6 +64,7 @@ impl<'a, 'db> Checker<'a, 'db> {
             facts: BodyFacts::default(),
             type_variables: Vec::new(),
             local_generics: Vec::new(),
+            has_broken_owner: false,
             scope: FxHashMap::default(),
             bound: Vec::new(),
         }
@@ -110,7 +119,7 @@ impl<'a, 'db> Checker<'a, 'db> {
     }
 
     pub fn report_unresolved(&mut self, path: PathId, site: Site) {
-        if let Some(diagnostic) = self.source.unresolved(path, &self.bound, site) {
+        if let Some(diagnostic) = self.source.unresolved(path, &self.bound, site).filter(|_| !self.has_broken_owner) {
             self.solver.report(diagnostic);
         }
     }
@@ -169,22 +178,15 @@ impl<'a, 'db> Checker<'a, 'db> {
     }
 
     pub fn new_local(&mut self, name: Name, ty: Ty, is_mutable: bool) -> LocalId {
-        self.locals.push(Local { name, ty, is_mutable, owner: self.current });
+        self.locals.push(Local { name, ty, is_mutable, is_captured: false, owner: self.current });
         LocalId(self.locals.len() as u32 - 1)
     }
 
     pub fn use_local(&mut self, id: LocalId, site: Site) -> Expr {
-        let Local { name, ty, is_mutable, owner } = self.locals[id.0 as usize];
+        let Local { ty, is_mutable, owner, .. } = self.locals[id.0 as usize];
         if owner != self.current {
-            if is_mutable {
-                let hint = "keep it in a record with a mutable field, or use a loop in place of the function";
-                self.report(
-                    Code::NotImplemented,
-                    site,
-                    format!("a closure cannot capture the mutable local `{name}`"),
-                    hint,
-                );
-            }
+            self.locals[id.0 as usize].is_captured = true;
+            self.facts.allocates |= is_mutable;
             self.lambdas[self.current.0 as usize].uses.insert(id);
         }
         Expr { site, ty, kind: ExprKind::Local(id) }
@@ -200,6 +202,7 @@ impl<'a, 'db> Checker<'a, 'db> {
             mentions: 0,
             is_inline: false,
             is_recursive: false,
+            is_generator: false,
         };
         let (generics, constraints) = (Vec::new(), Vec::new());
         self.lambdas.push(LambdaState {
@@ -207,6 +210,7 @@ impl<'a, 'db> Checker<'a, 'db> {
             ty,
             generics,
             constraints,
+            item: None,
             uses: BTreeSet::new(),
             mentioned: Vec::new(),
         });

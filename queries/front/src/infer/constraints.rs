@@ -21,7 +21,7 @@ pub(super) enum Requirement {
         result: Ty,
         is_assigned: bool,
     },
-    /// Indexing, and looping over a collection.
+    /// Indexing an array or a string.
     Element {
         element: Ty,
         is_assigned: bool,
@@ -96,9 +96,15 @@ impl Solver<'_> {
         taken
     }
 
-    /// A number that nothing decides is an `int`.
+    /// A number that nothing decides is an `int`, or a `float` if it has to be one.
     pub fn apply_defaults(&mut self) {
         self.solve_pending(0);
+        for index in 0..self.pending.len() {
+            let Pending { subject, requirement: Requirement::Class(class), .. } = self.pending[index] else { continue };
+            if class == Class::Floating {
+                let _ = self.table.unify(subject, Ty::of(Primitive::F64));
+            }
+        }
         for index in 0..self.pending.len() {
             let Pending { subject, requirement: Requirement::Class(class), .. } = self.pending[index] else { continue };
             if !matches!(class, Class::Equality | Class::Comparison | Class::Enum) {
@@ -125,48 +131,6 @@ impl Solver<'_> {
         }
     }
 
-    fn check_class(&mut self, class: Class, ty: Ty, place: Loc, visited: &mut Vec<DefId>) {
-        let ty = self.table.shallow(ty);
-        let is_structural = matches!(class, Class::Equality | Class::Comparison | Class::Zeroable);
-        let holds = match ty.kind() {
-            TyKind::Variable(_) => return self.require(ty, Requirement::Class(class), place),
-            TyKind::Error | TyKind::Parameter(_) => true,
-            TyKind::Primitive(primitive) => primitive_is_in(*primitive, class),
-            TyKind::Function(..) => false,
-            TyKind::Tuple(parts) if class == Class::Printable => parts.is_empty(),
-            TyKind::Array(_) if class == Class::Zeroable => return,
-            TyKind::Tuple(_) | TyKind::Array(_) => is_structural,
-            TyKind::Named(def, _) => match &self.view.type_def(*def).kind {
-                TypeDefKind::Broken => true,
-                TypeDefKind::Enum(..) if class == Class::Printable => !self.view.type_def(*def).is_flags,
-                TypeDefKind::Enum(..) => {
-                    !matches!(class, Class::Integer | Class::Signed | Class::Addable | Class::Countable)
-                }
-                TypeDefKind::Union(cases) if class == Class::Printable => {
-                    cases.iter().all(|case| case.fields.is_empty())
-                }
-                TypeDefKind::Union(cases) if class == Class::Zeroable && cases[0].fields.is_empty() => return,
-                _ if class == Class::Zeroable => !self.view.type_def(*def).is_reference(),
-                _ => is_structural,
-            },
-        };
-        if !holds {
-            let shown = self.show(ty);
-            let is_parsing = class == Class::Convertible && ty.primitive() == Some(Primitive::String);
-            return self.report(if is_parsing { parsing_error(place) } else { class_error(class, &shown, place) });
-        }
-        if !is_structural {
-            return;
-        }
-        ty.kind().parts().for_each(|part| self.check_class(class, part, place, visited));
-        if let TyKind::Named(def, _) = ty.kind()
-            && !visited.contains(def)
-        {
-            visited.push(*def);
-            self.view.type_def(*def).all_fields().for_each(|field| self.check_class(class, field.ty, place, visited));
-        }
-    }
-
     fn member_type(&mut self, subject: Ty, name: Name, is_assigned: bool, place: Loc) -> Ty {
         let (mut fields, mut known) = (&[][..], Vec::new());
         let mut found = None;
@@ -177,10 +141,25 @@ impl Solver<'_> {
             TyKind::Array(_) | TyKind::Primitive(Primitive::String) => known.push("Length"),
             TyKind::Named(def, arguments) => {
                 let type_def = self.view.type_def(*def);
-                if type_def.kind == TypeDefKind::Broken || !self.check_access(*def, place) {
+                let has_field = type_def.fields().iter().any(|field| field.name == name);
+                if !has_field && type_def.members.iter().any(|member| member.0.name == name) {
+                    let message = format!("the type that has `{name}` is only known after this");
+                    self.report(Diagnostic::new(
+                        Code::NeedsAnnotation,
+                        place,
+                        message,
+                        format!("annotate the value as {}", self.show(subject)),
+                    ));
+                    return Ty::error();
+                }
+
+                if type_def.kind == TypeDefKind::Broken
+                    || (has_field || !type_def.is_class) && !self.check_access(*def, place)
+                {
                     return Ty::error();
                 }
                 fields = type_def.fields();
+                known.extend(type_def.members.iter().map(|member| member.0.name.as_str()));
                 let field = fields.iter().find(|field| field.name == name);
                 found = field.map(|field| (field.ty.substitute(arguments), field.is_mutable));
                 let tested = name.as_str().strip_prefix("Is").unwrap_or_default();
@@ -194,6 +173,7 @@ impl Solver<'_> {
         }
         let Some((ty, is_mutable)) = found else {
             known.extend(fields.iter().map(|field| field.name.as_str()));
+            known.retain(|name| !name.contains(':'));
             self.report(no_such_field(&self.show(subject), name, &known, place));
             return Ty::error();
         };
@@ -229,7 +209,7 @@ impl Solver<'_> {
                     Code::UnsupportedOperation,
                     place,
                     message,
-                    "only arrays and strings can be indexed or looped over",
+                    "index an array, a string, or a value with an `Item` member whose type is known here",
                 )
             }
         };
@@ -239,64 +219,13 @@ impl Solver<'_> {
 }
 
 pub(super) fn no_such_field(owner: &str, name: Name, known: &[&str], place: Loc) -> Diagnostic<Loc> {
-    let instead = match name.as_str() {
-        "ToString" => Some("write `string value`"),
-        "HasFlag" => Some("write `value &&& flag = flag`"),
-        "Equals" | "CompareTo" => Some("write `=` or `compare`"),
-        "Contains" | "IndexOf" | "StartsWith" | "EndsWith" | "Substring" | "Split" | "Trim" | "Replace" => {
-            Some("use the functions of the module `String`, or loop over the characters")
-        }
-        _ => None,
-    };
-    if let Some(hint) = instead {
-        return Diagnostic::new(
-            Code::NotImplemented,
-            place,
-            format!("methods such as `{name}` are not available yet"),
-            hint,
-        );
-    }
     let hint = match nearest(name.as_str(), known.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
-        None if known.is_empty() => "only records have fields; call a function of the type's module".to_owned(),
+        None if name.as_str() == "HasFlag" => "write `value &&& flag = flag`".to_owned(),
+        None if matches!(name.as_str(), "Equals" | "CompareTo") => "write `=` or `compare`".to_owned(),
+        None if known.is_empty() => "call a function of the type's module".to_owned(),
         None => format!("it has {}", listed(known)),
     };
-    Diagnostic::new(Code::BadField, place, format!("{owner} has no field `{name}`"), hint).labelled("no such field")
-}
-
-fn primitive_is_in(primitive: Primitive, class: Class) -> bool {
-    match class {
-        Class::Equality | Class::Comparison | Class::Printable | Class::Zeroable => true,
-        Class::Integer | Class::Bits => primitive.is_integer(),
-        Class::Signed => primitive.is_signed(),
-        Class::Addable => primitive != Primitive::Bool,
-        Class::Convertible | Class::Countable => primitive.is_integer() || primitive == Primitive::Char,
-        Class::Enum => false,
-    }
-}
-
-fn class_error(class: Class, ty: &str, place: Loc) -> Diagnostic<Loc> {
-    let (what, hint) = match class {
-        Class::Equality | Class::Comparison => ("cannot be compared", "functions have no equality: compare other data"),
-        Class::Integer | Class::Addable | Class::Countable => {
-            ("is not a number", "convert it, or take a number out of it")
-        }
-        Class::Signed => ("is not a signed number", "convert it to a signed type, or subtract it from zero"),
-        Class::Bits => ("has no bits to operate on", "use an integer; for `bool`, write `&&`, `||`, `not` or `<>`"),
-        Class::Convertible => {
-            ("does not convert to a number", "only integers, enums and characters do; use `if` or `match`")
-        }
-        Class::Enum => ("is not an enum", "an enum's cases have values, as in `| Red = 1`"),
-        Class::Zeroable => {
-            ("has no zero value, as Clef has no null", "use `Array.init` or `Array.create`, or an option")
-        }
-        Class::Printable => ("cannot be printed yet", "print its parts one by one, or an enum's number"),
-    };
-    let code = if class == Class::Printable { Code::NotImplemented } else { Code::UnsupportedOperation };
-    Diagnostic::new(code, place, format!("{ty} {what}"), hint)
-}
-
-fn parsing_error(place: Loc) -> Diagnostic<Loc> {
-    let hint = "loop over the characters, and add up `int digit - int '0'`";
-    Diagnostic::new(Code::NotImplemented, place, "conversions from strings are not available yet", hint)
+    Diagnostic::new(Code::BadField, place, format!("{owner} has no field or member `{name}`"), hint)
+        .labelled("not found")
 }

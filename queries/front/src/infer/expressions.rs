@@ -21,18 +21,20 @@ impl Checker<'_, '_> {
         let (kind, ty) = match &expr.kind {
             Source::Literal(literal) => literal_expression(*literal),
             Source::Interpolation(pieces) => (self.interpolation(pieces), Ty::of(Primitive::String)),
-            Source::Path(..) | Source::Instantiate(..) => return self.application(expr, &[], None, expected, site),
+            Source::Path(..) | Source::Library(_) | Source::Member(..) | Source::Instantiate(..) => {
+                return self.application(expr, &[], None, expected, site);
+            }
             Source::Apply(function, arguments) => return self.application(function, arguments, None, expected, site),
             Source::Lambda(parameters, body) => return self.lambda(parameters, body, expected, site),
             Source::Tuple(parts) => self.tuple(parts, expected),
             &Source::Component(whole, index) => self.component(whole, index, site),
             Source::Record(source, fields) => self.record(source.as_deref(), fields, expected, site),
             Source::Array(elements) => self.array(elements, expected),
-            Source::Member(subject, label) => {
-                let subject = self.infer(subject);
-                let member = self.member(subject, *label, site);
-                (member.kind, member.ty)
-            }
+            Source::List(elements) => self.list(elements, expected),
+            Source::Instance => (self.instance(expected, site), expected),
+            Source::Generator(body) => self.generator(body, expected, site),
+            Source::Keyword(keyword, value) => (self.keyword(*keyword, value, site), Ty::unit()),
+            Source::IfSupported(call) => return self.if_supported(call, expected),
             Source::Index(collection, index) => self.index(collection, index, site),
             Source::Assign(target, value) => (self.assignment(target, value), Ty::unit()),
             Source::Annotated(inner, annotation) => {
@@ -58,9 +60,14 @@ impl Checker<'_, '_> {
         self.typed(site, kind, ty, expected)
     }
 
-    /// As in F#, an `int` widens by itself where a declaration asks for an `int64` or a `nativeint`.
+    /// As in F#, an `int` widens by itself where a declaration asks for an `int64`, a `nativeint` or a `float`, and a
+    /// collection becomes a `seq`.
     pub fn check_widening(&mut self, expr: &hir::Expr, expected: Ty) -> Expr {
-        let is_wide = matches!(self.shallow(expected).primitive(), Some(Primitive::I64 | Primitive::ISize));
+        if self.is_sequence(expected) {
+            return self.check_sequence(expr, expected);
+        }
+        let is_wide =
+            matches!(self.shallow(expected).primitive(), Some(Primitive::I64 | Primitive::ISize | Primitive::F64));
         if !is_wide || !matches!(expr.kind, Source::Literal(_) | Source::Path(..) | Source::Apply(..)) {
             return self.check(expr, expected);
         }
@@ -69,6 +76,15 @@ impl Checker<'_, '_> {
             return Expr { site: expr.site, ty: expected, kind: ExprKind::Intrinsic(Intrinsic::Convert, vec![found]) };
         }
         self.typed(expr.site, found.kind, found.ty, expected)
+    }
+
+    /// Only a declared `int64` widens its argument, not a type that an earlier argument fixed.
+    pub fn check_argument(&mut self, expr: &hir::Expr, parameter: Ty) -> Expr {
+        if parameter.is_concrete() || self.is_sequence(parameter) {
+            self.check_widening(expr, parameter)
+        } else {
+            self.check(expr, parameter)
+        }
     }
 
     fn lambda(&mut self, patterns: &[hir::Pattern], body: &hir::Expr, expected: Ty, site: Site) -> Expr {
@@ -87,7 +103,7 @@ impl Checker<'_, '_> {
             TyKind::Tuple(types) if types.len() == parts.len() => types.clone(),
             _ => parts.iter().map(|_| self.fresh()).collect(),
         };
-        let parts = parts.iter().zip(&types).map(|(part, &ty)| self.check(part, ty)).collect();
+        let parts = parts.iter().zip(&types).map(|(part, &ty)| self.check_argument(part, ty)).collect();
         (ExprKind::Tuple(parts), Ty::new(TyKind::Tuple(types)))
     }
 
@@ -110,13 +126,14 @@ impl Checker<'_, '_> {
     }
 
     /// `subject.Label`. On a type that is not known yet, the latest record with such a field is meant.
-    pub fn member(&mut self, subject: Expr, label: PathId, site: Site) -> Expr {
+    pub fn field(&mut self, subject: Expr, label: PathId, site: Site) -> Expr {
         let Some(&name) = self.source.segments(label).first() else {
             return Expr { site, ty: Ty::error(), kind: ExprKind::Error };
         };
-        if let (TyKind::Variable(_), Some(target)) =
-            (self.shallow(subject.ty).kind(), self.source.resolution(label).targets.first())
-        {
+        if let (TyKind::Variable(_), Some(target)) = (
+            self.shallow(subject.ty).kind(),
+            self.source.resolution(label).targets.iter().find(|target| target.def.is_type),
+        ) {
             let record = self.instantiate_type(target.def);
             self.expect(subject.ty, record, site);
         }
@@ -127,6 +144,11 @@ impl Checker<'_, '_> {
 
     fn index(&mut self, collection: &hir::Expr, index: &hir::Expr, site: Site) -> (ExprKind, Ty) {
         let collection = self.infer(collection);
+        let getters = self.members_named(collection.ty, crate::Name::new("Item"), None, site);
+        if !getters.is_empty() {
+            let call = self.call_member(&getters, collection, &[index], site);
+            return (call.kind, call.ty);
+        }
         let element = self.fresh();
         self.solver.require(collection.ty, Requirement::Element { element, is_assigned: false }, self.loc(site));
         (ExprKind::Index(Box::new(collection), Box::new(self.check(index, Ty::of(Primitive::I32)))), element)
@@ -134,6 +156,9 @@ impl Checker<'_, '_> {
 
     fn assignment(&mut self, target: &hir::Expr, value: &hir::Expr) -> ExprKind {
         let target = self.infer(target);
+        if let Some(call) = self.through_setter(&target, value) {
+            return call;
+        }
         let place = self.loc(target.site);
         let immutable = |name: crate::Name| {
             let hint = format!("declare it with `let mutable {name}`; for a parameter, make such a copy first");
@@ -218,16 +243,7 @@ impl Checker<'_, '_> {
             }
             hir::Iterable::Collection(collection) => {
                 let collection = self.infer(collection);
-                // An array is the one collection that an unannotated parameter can be.
-                if matches!(self.shallow(collection.ty).kind(), TyKind::Variable(_)) {
-                    self.expect(collection.ty, Ty::array(element), collection.site);
-                }
-                self.solver.require(
-                    collection.ty,
-                    Requirement::Element { element, is_assigned: false },
-                    self.loc(collection.site),
-                );
-                Iterable::Collection(collection)
+                Iterable::Collection(self.iterable(collection, element))
             }
         };
         self.scoped(|checker| {

@@ -73,7 +73,9 @@ impl Checker<'_, '_> {
             Style::Char => return Ty::of(Primitive::Char),
             Style::String => return Ty::of(Primitive::String),
             Style::Decimal | Style::Radix { .. } => Class::Integer,
-            Style::Plain | Style::Source => Class::Printable,
+            Style::Float { .. } => Class::Floating,
+            Style::Plain => Class::Printable,
+            Style::Source => Class::Describable,
         };
         let ty = self.fresh();
         self.solver.require(ty, Requirement::Class(class), self.loc(site));

@@ -8,13 +8,17 @@ mod applications;
 mod bindings;
 mod cases;
 mod checker;
+mod classes;
 mod constraints;
 mod expressions;
 mod formats;
+mod members;
 mod patterns;
 mod records;
+mod sequences;
 mod solver;
 mod table;
+mod views;
 
 use std::sync::Arc;
 

@@ -9,7 +9,7 @@ use crate::types::{Field, Primitive, Ty, TyKind, TypeDefKind};
 use crate::{Name, Site};
 
 /// The variables of the pattern that is being checked.
-struct Variables {
+pub(super) struct Variables {
     is_mutable: bool,
     bound: Vec<(Name, LocalId)>,
     /// What an earlier alternative bound. The alternatives share these locals.
@@ -27,7 +27,7 @@ impl Checker<'_, '_> {
         checked
     }
 
-    fn pattern(&mut self, pattern: &hir::Pattern, ty: Ty, variables: &mut Variables) -> Pattern {
+    pub(super) fn pattern(&mut self, pattern: &hir::Pattern, ty: Ty, variables: &mut Variables) -> Pattern {
         let site = pattern.site;
         let kind = match &pattern.kind {
             Source::Wildcard | Source::Error => PatternKind::Wildcard,
@@ -39,7 +39,19 @@ impl Checker<'_, '_> {
                 self.expect(ty, Ty::of(Primitive::String), site);
                 PatternKind::Text(text)
             }
-            Source::Name(path, argument) => self.name_pattern(*path, argument.as_deref(), ty, site, variables),
+            Source::Name(path, arguments) if let Some(active) = self.active_pattern(*path, ty) => {
+                self.view(active, arguments, ty, site, variables)
+            }
+            Source::Name(_, arguments) if arguments.len() > 1 => {
+                let hint = "put the fields of a case in parentheses, as in `Point(x, y)`";
+                self.report(Code::BadPattern, site, "a case takes one pattern", hint);
+                self.give_up(arguments, variables)
+            }
+            Source::Name(path, argument) => self.name_pattern(*path, argument.first(), ty, site, variables),
+            Source::Receiver(inner) => {
+                let receiver = Pattern { site, ty, kind: PatternKind::Bind(self.enter_class(ty)) };
+                PatternKind::Both(Box::new([receiver, self.pattern(inner, ty, variables)]))
+            }
             Source::NamedFields(path, fields) => self.named_fields(*path, fields, ty, site, variables),
             Source::Tuple(parts) => {
                 let types: Vec<Ty> = parts.iter().map(|_| self.fresh()).collect();
@@ -127,7 +139,7 @@ impl Checker<'_, '_> {
     }
 
     /// Of the cases that have this name, the one of the matched type, else the nearest.
-    fn pattern_target(&self, path: PathId, ty: Ty) -> Option<Target> {
+    pub(super) fn pattern_target(&self, path: PathId, ty: Ty) -> Option<Target> {
         let targets = &self.source.resolution(path).targets;
         let is_of_type =
             |target: &&Target| matches!(self.shallow(ty).kind(), TyKind::Named(def, _) if *def == target.def);
@@ -135,7 +147,7 @@ impl Checker<'_, '_> {
     }
 
     /// Still binds the variables of a wrong pattern, so that their uses are no further errors.
-    fn give_up<'p>(
+    pub(super) fn give_up<'p>(
         &mut self,
         inner: impl IntoIterator<Item = &'p hir::Pattern>,
         variables: &mut Variables,

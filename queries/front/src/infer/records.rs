@@ -30,7 +30,7 @@ impl Checker<'_, '_> {
         if let Some(source) = &source {
             self.expect(record.ty, source.ty, source.site);
         }
-        self.facts.allocates |= record.fields.iter().any(|field| field.is_mutable);
+        self.facts.allocates |= record.fields.iter().any(|field| field.is_mutable) || self.is_recursive(record.ty);
         if let Some(swallowed) = given.iter().find_map(|field| self.field_after_comma(&field.value, &record)) {
             let hint = "separate fields with `;` or a new line";
             self.report(Code::BadField, swallowed, "a comma makes this part of the field before it", hint);
@@ -107,8 +107,9 @@ impl Checker<'_, '_> {
         }
         let is_qualified = |field: &&Labelled<T>| self.source.segments(field.label).len() > 1;
         let ordered = given.iter().filter(is_qualified).chain(given);
-        let Some(candidates) =
-            ordered.map(|field| &self.source.resolution(field.label).targets).find(|targets| !targets.is_empty())
+        let Some(candidates) = ordered
+            .map(|field| &self.source.resolution(field.label).targets)
+            .find(|targets| targets.iter().any(|target| target.def.is_type))
         else {
             given.iter().take(1).for_each(|field| self.report_unresolved(field.label, field.site));
             return Ty::error();
@@ -120,7 +121,8 @@ impl Checker<'_, '_> {
             (known.count(), is_complete && fields.len() == given.len())
         };
         // Of equal candidates `max_by_key` takes the last, and the nearest comes first.
-        let best = candidates.iter().rev().map(|target| target.def).max_by_key(|&def| fitness(def));
+        let best =
+            candidates.iter().rev().map(|target| target.def).filter(|def| def.is_type).max_by_key(|&def| fitness(def));
         best.map_or_else(Ty::error, |def| self.instantiate_type(def))
     }
 

@@ -116,10 +116,18 @@ impl<'db> Solver<'db> {
 }
 
 fn mismatch_hint(expected: Ty, found: Ty) -> String {
+    let is_number = |primitive: Primitive| primitive.is_integer() || primitive.is_float();
     match (expected.kind(), found.kind()) {
-        (TyKind::Primitive(wanted), TyKind::Primitive(actual)) if wanted.is_integer() && actual.is_integer() => {
-            let (name, suffix) = (wanted.name(), wanted.suffix());
-            format!("numbers do not convert by themselves: write `{name} value`, or a literal such as `1{suffix}`")
+        (TyKind::Primitive(wanted), TyKind::Primitive(actual)) if is_number(*wanted) && is_number(*actual) => {
+            let point = if wanted.is_float() { ".0" } else { "" };
+            format!(
+                "numbers do not convert by themselves: write `{} value`, or a literal such as `1{point}{}`",
+                wanted.name(),
+                wanted.suffix()
+            )
+        }
+        (_, TyKind::Primitive(Primitive::Bool)) if expected.element_of(crate::types::CoreType::Ref).is_some() => {
+            "`!` reads a `ref` cell; to negate a condition, write `not`".to_owned()
         }
         (TyKind::Primitive(Primitive::Bool), TyKind::Primitive(actual)) if actual.is_integer() => {
             format!("a number is no condition: compare it, as in `value <> 0{}`", actual.suffix())

@@ -80,6 +80,14 @@ impl Table {
         }
     }
 
+    /// Whether the types could be made equal, judged without solving anything. A type parameter fits every type.
+    pub fn may_unify(&self, left: Ty, right: Ty) -> bool {
+        let is_open = |kind: &TyKind| matches!(kind, TyKind::Variable(_) | TyKind::Parameter(_) | TyKind::Error);
+        let (left, right) = (self.shallow(left).kind(), self.shallow(right).kind());
+        let parts_fit = || left.parts().zip(right.parts()).all(|(first, second)| self.may_unify(first, second));
+        left == right || is_open(left) || is_open(right) || have_same_head(left, right) && parts_fit()
+    }
+
     fn bind(&mut self, variable: u32, ty: Ty) -> Result<(), Conflict> {
         let Variable::Unsolved { level } = self.variables[variable as usize] else { return Ok(()) };
         let ty = if ty.is_concrete() { ty } else { self.resolve_within(ty, &mut { MAX_TYPE_SIZE * 2 }) };

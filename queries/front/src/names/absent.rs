@@ -9,21 +9,9 @@ pub(super) fn explain(path: &str) -> Option<(Code, String, &'static str)> {
     let spelt_otherwise = |hint| Some((Code::UnknownName, format!("Clef has no `{path}`"), hint));
     let later = |hint| Some((Code::NotImplemented, format!("`{path}` is not available yet"), hint));
     match path {
-        "float" | "float32" | "double" | "single" | "sqrt" | "decimal" => {
-            not_yet("floating-point numbers", "use integers, scaled to fixed point")
-        }
-        "list" | "List" | "seq" | "Seq" | "Map" | "Set" | "ResizeArray" | "Array2D" => {
-            not_yet("collections other than arrays", "use an array")
-        }
-        "Lazy" => not_yet("lazy values", "use a function that takes `()`"),
-        "ref" | "byref" | "inref" | "incr" | "decr" => not_yet("references", "use a record with a mutable field"),
-        "Array.filter" | "Array.choose" | "Array.collect" | "Array.concat" | "Array.distinct" | "Array.partition"
-        | "Array.takeWhile" | "Array.toList" | "Array.ofList" | "Array.ofSeq" | "Array.toSeq" => {
-            later("loop over the elements, or use `Array.fold`")
-        }
-        "String.concat" | "String.replicate" | "String.init" | "String.map" | "String.substring" => {
-            later("print the pieces one by one, or work on an array of bytes")
-        }
+        "decimal" | "bigint" => never("`decimal` and no `bigint`", "use `float`, or integers scaled to fixed point"),
+        "Array2D" => not_yet("rectangular arrays", "use one array and compute the index, or an array of arrays"),
+        "byref" | "inref" => not_yet("`byref` parameters", "pass a `ref` cell, or a record with a mutable field"),
         "LanguagePrimitives" => later("write a literal, or convert with `int` and `enum`"),
         "sizeof" | "nameof" => later("write the constant out"),
         "Unchecked" => later("write the value out, or use an option"),

@@ -102,7 +102,8 @@ impl<'db> Resolver<'db> {
         let mut fallback = Resolution::default();
         if rest.is_empty() || allows_members {
             fallback = Resolution { targets: self.unqualified(path.namespace, first), consumed: 1 };
-            let is_value = fallback.targets.first().is_some_and(|target| !target.def.is_type);
+            let is_value =
+                fallback.targets.first().is_some_and(|target| !target.def.is_type && !target.def.is_constructor());
             if rest.is_empty() || is_value {
                 return fallback;
             }
@@ -114,7 +115,7 @@ impl<'db> Resolver<'db> {
                 let entries = containers.iter().flat_map(|&container| self.members(container, path.namespace, name));
                 let found = Resolution { targets: entries.map(|entry| entry.target).collect(), consumed: index + 2 };
                 match found.targets.first() {
-                    Some(target) if is_last || !target.def.is_type => return found,
+                    Some(target) if is_last || !target.def.is_type && !target.def.is_constructor() => return found,
                     Some(_) => fallback = found,
                     None => {}
                 }

@@ -9,10 +9,10 @@ use crate::{DefId, ModulePath, Name};
 pub(crate) enum Namespace {
     /// Values, functions and cases.
     Value,
-    /// Cases and literals.
+    /// Cases, literals and the cases of active patterns.
     Pattern,
     Type,
-    /// The fields of records.
+    /// The fields of records, and the members of extensions.
     Label,
 }
 

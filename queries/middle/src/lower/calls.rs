@@ -70,7 +70,7 @@ impl<'db> Lowerer<'db> {
         let Callee::Direct(callee) = callee else { return true };
         let is_thunk = !matches!(self.instance.part, Part::Lambda(_));
         is_thunk
-            || self.context.share_group(callee.def, self.instance.def)
+            || self.context.share_group(callee, self.instance)
             || self.context.view.traits(callee.def).applies_value
     }
 
@@ -129,7 +129,7 @@ impl<'db> Lowerer<'db> {
         let lambda = &self.body.lambdas[id.0 as usize];
         Known {
             instance: Instance::new(self.instance.def, type_arguments, Part::Lambda(id)),
-            captures: lambda.captures.iter().flat_map(|&local| self.read(local)).collect(),
+            captures: self.captures(lambda),
             arity: lambda.parameters.len(),
         }
     }

@@ -86,6 +86,13 @@ impl Lowerer<'_> {
                 self.case(ty, *index, &fields)
             }
             ExprKind::Array(elements) => self.array(ty, elements),
+            ExprKind::List(elements) => self.list(ty, elements),
+            ExprKind::Generator(id) => smallvec![self.start_generator(*id, ty)],
+            ExprKind::Yield(item) => {
+                let values = self.value(item);
+                self.effect(Op::Yield, &values);
+                Args::new()
+            }
             ExprKind::Member(subject, name) => self.member(subject, *name),
             ExprKind::Index(collection, index) => {
                 let operands = self.values([&**collection, index]);
@@ -183,21 +190,6 @@ impl Lowerer<'_> {
         values
     }
 
-    fn case(&mut self, ty: Ty, index: u32, fields: &[Value]) -> Args {
-        let union = self.types.of(ty);
-        let mut values = self.undefined(&union.scalars);
-        if union.has_tag() {
-            values[0] = self.function.word(index.into());
-        }
-        union.case_slots[index as usize].iter().zip(fields).for_each(|(&slot, &field)| values[slot] = field);
-        values
-    }
-
-    /// The scalars of the fields of a union's value that is known to be of case `index`.
-    pub(super) fn case_contents(&self, ty: Ty, index: u32, values: &[Value]) -> Args {
-        self.types.of(ty).case_slots[index as usize].iter().map(|&slot| values[slot]).collect()
-    }
-
     fn array(&mut self, ty: Ty, elements: &[Expr]) -> Args {
         let (element, shape) = self.types.element(ty);
         let values = self.values(elements);
@@ -231,7 +223,7 @@ impl Lowerer<'_> {
             return self.part(ty, &values, index);
         }
         let Some(cases) = self.types.type_def(ty).map(|union| union.cases()) else { return smallvec![values[1]] };
-        let tag = if self.types.of(ty).has_tag() { values[0] } else { self.function.word(0) };
+        let tag = self.tag(ty, &values);
         if let Some(tested) = cases.iter().position(|case| name.as_str().strip_prefix("Is") == Some(case.name.as_str()))
         {
             let tested = self.function.word(tested as i64);

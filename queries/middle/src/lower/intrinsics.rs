@@ -9,6 +9,7 @@ use clef_ir::{
 use smallvec::smallvec;
 
 use super::Lowerer;
+use super::floats::is_float;
 use super::structural::Relation;
 use crate::Settings;
 use crate::representation::scalar_of;
@@ -38,6 +39,15 @@ impl Lowerer<'_> {
         let values = self.values(operands);
         let (left, right) = values.split_at(values.len() / 2);
         let value = match intrinsic {
+            Add | Subtract | Multiply | Divide | Remainder | Negate | SquareRoot if is_float(result) => {
+                self.float_arithmetic(intrinsic, result, &values)
+            }
+            One if let Some(float) = result.primitive().filter(|primitive| primitive.is_float()) => {
+                self.function.integer(float.float_bits(1.0), scalar_of(float))
+            }
+            IsFloat => self.function.word(is_float(subject).into()),
+            BitCast => return self.bit_cast(&values, subject, result),
+            DescribeParts => return self.describe_parts(subject, &values, result),
             Add | Subtract | Multiply | Divide | Remainder | And | Or | Xor | ShiftLeft | ShiftRight | Negate
             | Complement => self.arithmetic(intrinsic, self.types.primitive(result).unwrap_or(Primitive::I32), &values),
             Not => {
@@ -53,6 +63,7 @@ impl Lowerer<'_> {
             Compare => self.relate(Relation::Order, subject, left, right),
             EqualParts => self.relate_parts(Relation::Equality, subject, left, right),
             CompareParts => self.relate_parts(Relation::Order, subject, left, right),
+            Convert if subject.primitive() == Some(Primitive::String) => self.parse(&values, result),
             Convert => self.convert(values[0], subject, result),
             Zero | One => {
                 return self
@@ -120,8 +131,35 @@ impl Lowerer<'_> {
     /// The source's sign decides how a number widens.
     pub(super) fn convert(&mut self, value: Value, from: Ty, to: Ty) -> Value {
         let (Some(from), Some(to)) = (self.types.primitive(from), self.types.primitive(to)) else { return value };
+        if from.is_float() || to.is_float() {
+            return self.convert_float(value, from, to);
+        }
         let is_zero_extension = from.bits() < 64 && to.bits() == 64 && !from.is_signed();
         self.emit(if is_zero_extension { Op::ZeroExtend } else { Op::Convert }, scalar_of(to), &[value])
+    }
+
+    fn parse(&mut self, text: &[Value], result: Ty) -> Value {
+        let primitive = self.types.primitive(result).unwrap_or(Primitive::I32);
+        let scalar = scalar_of(primitive);
+        let (module, name) = match primitive {
+            Primitive::F32 => ("ClefFloatText", "parse32"),
+            Primitive::F64 => ("ClefFloatText", "parse64"),
+            Primitive::Char => (super::STRUCTURAL, "onlyCharacter"),
+            _ => {
+                let greatest = (u64::MAX >> (64 - primitive.bits() + u32::from(primitive.is_signed()))) as i64;
+                let least = if primitive.is_signed() { !greatest } else { 0 };
+                let bounds = [least, greatest].map(|bound| self.function.integer(bound, Scalar::I64));
+                let wide = self.call_library(
+                    "ClefIntegerText",
+                    "parse",
+                    Vec::new(),
+                    &[text, &bounds].concat(),
+                    &[Scalar::I64],
+                );
+                return self.emit(Op::Convert, scalar, &wide);
+            }
+        };
+        self.call_library(module, name, Vec::new(), text, &[scalar])[0]
     }
 
     fn storage(&mut self, intrinsic: Intrinsic, subject: Ty, result: Ty, values: &[Value]) -> Args {

@@ -4,7 +4,8 @@
 //! step wraps, as in `for b in 0u .. 4294967295u`, and takes one comparison a round.
 
 use clef_front::typed::{Expr, ExprKind, Iterable, Pattern};
-use clef_ir::{Args, BinaryOp, Block, Condition, Edge, Op, Value};
+use clef_front::types::CoreType;
+use clef_ir::{Args, BinaryOp, Block, Condition, Edge, Op, Scalar, Value};
 
 use super::{Destination, Lowerer};
 
@@ -32,6 +33,12 @@ impl Lowerer<'_> {
                 let counter = self.range(first, step.as_ref(), last, after);
                 self.count(counter, pattern, body, after, |_, counter| Args::from_elem(counter, 1));
             }
+            Iterable::Collection(list) if self.resolve(list.ty).element_of(CoreType::List).is_some() => {
+                self.walk_list(pattern, list, body, after)
+            }
+            Iterable::Collection(reader) if self.types.type_def(self.resolve(reader.ty)).is_some() => {
+                self.read_sequence(pattern, reader, body, after)
+            }
             Iterable::Collection(collection) => {
                 let (ty, values) = (self.resolve(collection.ty), self.value(collection));
                 let (first, step, limit) = (self.function.word(0), self.function.word(1), values[1]);
@@ -43,6 +50,28 @@ impl Lowerer<'_> {
                 });
             }
         }
+    }
+
+    fn walk_list(&mut self, pattern: &Pattern, list: &Expr, body: &Expr, after: Block) {
+        let (ty, first) = (self.resolve(list.ty), self.value(list));
+        let rest = self.joined(&[Scalar::Pointer], |lowerer, header| lowerer.jump(header, &first));
+        let header = self.block;
+        let fields = self.unwrap_second_case(ty, &rest, after);
+        let (item, tail) = fields.split_at(fields.len() - 1);
+        self.destructure(pattern, item);
+        self.value(body);
+        self.jump(header, tail);
+    }
+
+    fn read_sequence(&mut self, pattern: &Pattern, reader: &Expr, body: &Expr, after: Block) {
+        let (next, closure) = (self.types.part_types(self.resolve(reader.ty))[0], self.value(reader)[0]);
+        self.joined(&[], |lowerer, header| lowerer.jump(header, &[]));
+        let (header, option) = (self.block, next.uncurry(1).1);
+        let call = self.apply_closure(closure, next, &[Args::new()]);
+        let outcome = self.complete(call, &self.types.flatten([option]));
+        let item = self.unwrap_second_case(option, &outcome, after);
+        self.destructure(pattern, &item);
+        self.deliver(body, Destination::Discard(header));
     }
 
     /// Leaves for `after` if the range is empty.

@@ -2,21 +2,27 @@
 
 mod calls;
 mod closures;
+mod describe;
 mod expressions;
+mod floats;
+mod generators;
 mod intrinsics;
+mod locals;
 mod loops;
 mod patterns;
 mod structural;
 mod text;
+mod unions;
 
-use clef_front::typed::{Body, Expr, LambdaId, LocalId};
+use clef_front::typed::{Body, Expr, LambdaId};
 use clef_front::types::{MAX_TYPE_SIZE, Ty};
 use clef_front::{Db, Loc, Site};
 use clef_ir::{
     Args, BinaryOp, Block, Condition, Edge, Exit, ExitKind, Function, Instance, Op, Part, Scalar, Shape, Value,
-    Variable, optimise,
+    optimise,
 };
 
+use self::locals::Binding;
 pub(crate) use self::structural::STRUCTURAL;
 use crate::representation::Representations;
 use crate::{Context, InstanceKey};
@@ -53,6 +59,9 @@ pub(crate) fn lower(context: Context, instance: Instance) -> Function {
         restart: None,
     };
     match &instance.part {
+        Part::Lambda(id) if context.lambda(instance).is_some_and(|lambda| lambda.is_generator) => {
+            return lowerer.state_machine(*id);
+        }
         Part::Lambda(id) if (id.0 as usize) < body.lambdas.len() => lowerer.lambda(*id),
         Part::Lambda(_) => {}
         Part::Entry(thunk) => lowerer.entry(thunk),
@@ -78,11 +87,6 @@ struct Lowerer<'db> {
     restart: Option<Block>,
 }
 
-enum Binding {
-    Values(Args),
-    Variables(Vec<Variable>),
-}
-
 /// Where the value of an expression goes.
 #[derive(Clone, Copy, PartialEq)]
 enum Destination {
@@ -102,20 +106,18 @@ impl Lowerer<'_> {
         self.at(lambda.site);
         self.function.loc = self.loc;
         self.function.results = self.scalars_of(&lambda.body);
-        let captured = lambda.captures.iter().map(|local| self.resolve(self.body.locals[local.0 as usize].ty));
-        let types: Vec<Ty> = captured.chain(lambda.parameters.iter().map(|pattern| self.resolve(pattern.ty))).collect();
-        let scalars = self.types.flatten(types.iter().copied());
+        let captured = self.capture_scalars(lambda);
+        let types: Vec<Ty> = lambda.parameters.iter().map(|pattern| self.resolve(pattern.ty)).collect();
+        let scalars = [captured.clone(), self.types.flatten(types.iter().copied())].concat();
         let incoming = self.add_params(Block::ENTRY, &scalars);
         let start = self.function.add_block();
         self.jump(start, &incoming);
         (self.block, self.restart) = (start, Some(start));
         let params = self.add_params(start, &scalars);
-        let mut parts = self.types.components(types).into_iter().map(|part| &params[part.scalars]);
-        for (&local, values) in lambda.captures.iter().zip(parts.by_ref()) {
-            self.bind(local, values);
-        }
-        for (pattern, values) in lambda.parameters.iter().zip(parts) {
-            self.destructure(pattern, values);
+        let (captures, arguments) = params.split_at(captured.len());
+        self.bind_captures(lambda, captures);
+        for (pattern, part) in lambda.parameters.iter().zip(self.types.components(types)) {
+            self.destructure(pattern, &arguments[part.scalars]);
         }
         self.deliver(&lambda.body, Destination::Return);
     }
@@ -130,43 +132,6 @@ impl Lowerer<'_> {
 
     fn at(&mut self, site: Site) {
         self.loc.site = site;
-    }
-
-    fn bind(&mut self, local: LocalId, values: &[Value]) {
-        let declared = &self.body.locals[local.0 as usize];
-        if !declared.is_mutable {
-            self.locals[local.0 as usize] = Binding::Values(values.into());
-            return;
-        }
-        let scalars = self.types.flatten([self.resolve(declared.ty)]);
-        self.locals[local.0 as usize] =
-            Binding::Variables(scalars.into_iter().map(|ty| self.function.variables.push(ty)).collect());
-        self.assign(local, values);
-    }
-
-    fn assign(&mut self, local: LocalId, values: &[Value]) {
-        let Binding::Variables(variables) = &self.locals[local.0 as usize] else { return };
-        for (&variable, &value) in variables.iter().zip(values) {
-            self.function.append(self.block, Op::Set(variable), Scalar::I32, &[value], self.loc);
-        }
-    }
-
-    fn read(&mut self, local: LocalId) -> Args {
-        match &self.locals[local.0 as usize] {
-            Binding::Values(values) => values.clone(),
-            Binding::Variables(variables) => {
-                let read = |&variable| {
-                    self.function.append(
-                        self.block,
-                        Op::Get(variable),
-                        self.function.variables[variable],
-                        &[],
-                        self.loc,
-                    )
-                };
-                variables.iter().map(read).collect()
-            }
-        }
     }
 
     fn emit(&mut self, op: Op, ty: Scalar, args: &[Value]) -> Value {

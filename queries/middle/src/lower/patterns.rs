@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use clef_front::typed::{Arm, Expr, LocalId, Pattern, PatternKind};
+use clef_front::typed::{Arm, Expr, LocalId, Pattern, PatternKind, View};
 use clef_front::types::{Primitive, Ty};
 use clef_ir::{Args, Block, Condition, Exit, ExitKind, Scalar, Value};
 
@@ -97,6 +97,12 @@ impl Lowerer<'_> {
 
     fn rows(&mut self, mut rows: VecDeque<Row>, failure: Block) {
         while let Some(first) = rows.front() {
+            if let Some(Test { pattern: Pattern { kind: PatternKind::View(view), .. }, values }) =
+                first.tests.front().cloned()
+            {
+                self.apply_view(view, &values, &mut rows);
+                continue;
+            }
             let next = self.function.add_block();
             let subject =
                 first.tests.front().and_then(|test| Some((*test.values.first()?, self.resolve(test.pattern.ty))));
@@ -111,6 +117,26 @@ impl Lowerer<'_> {
             self.block = next;
         }
         self.jump(failure, &[]);
+    }
+
+    /// Calls an active pattern once, for every row that starts by asking for it.
+    fn apply_view(&mut self, view: &View, subject: &[Value], rows: &mut VecDeque<Row>) {
+        self.bind(view.input, subject);
+        let outcome = self.value(&view.call);
+        for row in rows {
+            let Some(Test { pattern: Pattern { kind: PatternKind::View(own), .. }, values }) =
+                row.tests.front().cloned()
+            else {
+                continue;
+            };
+            if own.key == view.key
+                && values[..] == *subject
+                && self.resolve(own.result.ty) == self.resolve(view.result.ty)
+            {
+                row.tests.pop_front();
+                self.tests(&own.result, &outcome).into_iter().rev().for_each(|test| row.tests.push_front(test));
+            }
+        }
     }
 
     /// If a switch on `subject` can decide one of the row's tests: its index, and the numbers that pass it.
@@ -128,13 +154,15 @@ impl Lowerer<'_> {
                 .collect::<Option<_>>()?,
             _ => vec![self.number(pattern)?],
         };
-        Some((index, numbers.into_iter().map(|number| self.function[subject].ty.computed().wrap(number)).collect()))
+        let scalar = if self.types.of(ty).has_tag() { Scalar::I32 } else { self.function[subject].ty.computed() };
+        Some((index, numbers.into_iter().map(|number| scalar.wrap(number)).collect()))
     }
 
     /// The tag or integer that a pattern asks for.
     fn number(&mut self, pattern: &Pattern) -> Option<i64> {
         let ty = self.resolve(pattern.ty);
         match pattern.kind {
+            _ if ty.primitive().is_some_and(Primitive::is_float) => None,
             PatternKind::Integer(number) => Some(number),
             PatternKind::Case(index, _) if self.types.of(ty).has_tag() => Some(index.into()),
             PatternKind::Constant(def) if ty.primitive() != Some(Primitive::String) => {
@@ -152,6 +180,7 @@ impl Lowerer<'_> {
         }
         let possible = if ty.primitive() == Some(Primitive::Bool) { 2 } else { self.types.of(ty).case_slots.len() };
         let otherwise = (cases.len() != possible).then_some(failure);
+        let subject = if self.types.of(ty).has_tag() { self.tag(ty, &[subject]) } else { subject };
         let blocks = self.switch(subject, cases.keys().copied().collect(), otherwise);
         for (block, rows) in blocks.into_iter().zip(cases.into_values()) {
             self.block = block;
@@ -209,6 +238,7 @@ impl Lowerer<'_> {
                 let wanted = match *kind {
                     PatternKind::Text(text) => self.literal_text(text).into_iter().collect(),
                     PatternKind::Constant(def) => self.stored(def, ty),
+                    PatternKind::Integer(bits) => Args::from_elem(self.number_like(test.values[0], bits), 1),
                     _ => test.values.clone(),
                 };
                 let (is_equal, zero) = (self.equal(ty, &test.values, &wanted), self.function.word(0));
@@ -253,6 +283,7 @@ fn variables(pattern: &Pattern, found: &mut Vec<LocalId>) {
         PatternKind::Parts(parts) | PatternKind::Case(_, parts) | PatternKind::Array(parts) => parts,
         PatternKind::Any(alternatives) => &alternatives[..1],
         PatternKind::Both(both) => &both[..],
+        PatternKind::View(view) => std::slice::from_ref(&view.result),
         PatternKind::Wildcard | PatternKind::Integer(_) | PatternKind::Text(_) | PatternKind::Constant(_) => &[],
     };
     inner.iter().for_each(|part| variables(part, found));

@@ -3,10 +3,11 @@
 //! Scalars compare in place. Every other type calls a function of the library, which has one instance for each type and
 //! compares one level of it.
 
-use clef_front::types::{Primitive, Ty, TyKind};
+use clef_front::types::{CoreType, Primitive, Ty, TyKind};
 use clef_ir::{BinaryOp, Block, Condition, Op, Scalar, Value};
 
 use super::Lowerer;
+use super::floats::is_float;
 
 pub(crate) const STRUCTURAL: &str = "ClefStructural";
 
@@ -26,7 +27,9 @@ impl Lowerer<'_> {
     /// A `bool`, for a signed or an equality condition.
     pub(super) fn test(&mut self, condition: Condition, ty: Ty, left: &[Value], right: &[Value]) -> Value {
         let is_equality = matches!(condition, Condition::Equal | Condition::NotEqual);
-        if let Some(is_signed) = self.scalar_sign(ty) {
+        if is_float(ty) {
+            return self.compare_floats(condition, left[0], right[0]);
+        } else if let Some(is_signed) = self.scalar_sign(ty) {
             return self.emit(Op::Compare(condition.with_sign(is_signed)), Scalar::Bool, &[left[0], right[0]]);
         } else if is_equality && (self.is_bare_case(ty, left) || self.is_bare_case(ty, right)) {
             return self.emit(Op::Compare(condition), Scalar::Bool, &[left[0], right[0]]);
@@ -43,7 +46,7 @@ impl Lowerer<'_> {
     /// For a type that is one number, whether it is signed.
     fn scalar_sign(&self, ty: Ty) -> Option<bool> {
         let union = self.types.of(ty);
-        let is_tag = union.has_tag() && union.scalars.len() == 1;
+        let is_tag = union.has_tag() && union.scalars.len() == 1 && union.boxing.is_none();
         self.types
             .primitive(ty)
             .filter(|&primitive| primitive != Primitive::String)
@@ -54,6 +57,9 @@ impl Lowerer<'_> {
     /// Whether this is a constant case without fields, such as `None`, so that the tags alone decide.
     fn is_bare_case(&self, ty: Ty, values: &[Value]) -> bool {
         let union = self.types.of(ty);
+        if union.boxing.is_some() {
+            return self.function.as_integer(values[0]) == Some(0);
+        }
         union.has_tag()
             && self.function.as_integer(values[0]).is_some_and(|tag| union.case_slots[tag as usize].is_empty())
     }
@@ -61,6 +67,13 @@ impl Lowerer<'_> {
     pub(super) fn relate(&mut self, relation: Relation, ty: Ty, left: &[Value], right: &[Value]) -> Value {
         let (name, types) = match (relation, ty.kind()) {
             (Relation::Equality, _) if self.scalar_sign(ty).is_some() => return self.equal(ty, left, right),
+            (Relation::Order, _) if is_float(ty) => ("compareFloats", vec![ty]),
+            (Relation::Equality, _) if let Some(element) = ty.element_of(CoreType::List) => {
+                ("listsEqual", vec![element])
+            }
+            (Relation::Order, _) if let Some(element) = ty.element_of(CoreType::List) => {
+                ("compareLists", vec![element])
+            }
             (Relation::Order, _) if self.types.primitive(ty).is_some() && self.scalar_sign(ty).is_some() => {
                 let [greater, less] =
                     [Condition::Greater, Condition::Less].map(|condition| self.test(condition, ty, left, right));
@@ -86,14 +99,13 @@ impl Lowerer<'_> {
             }
             let mut blocks = vec![lowerer.block];
             if union.has_tag() {
+                let tags = [left, right].map(|values| lowerer.tag(ty, values));
                 let outcome = match relation {
-                    Relation::Equality => {
-                        lowerer.emit(Op::Compare(Condition::Equal), Scalar::Bool, &[left[0], right[0]])
-                    }
-                    Relation::Order => lowerer.binary(BinaryOp::Subtract, left[0], right[0]),
+                    Relation::Equality => lowerer.emit(Op::Compare(Condition::Equal), Scalar::Bool, &tags),
+                    Relation::Order => lowerer.binary(BinaryOp::Subtract, tags[0], tags[1]),
                 };
                 lowerer.leave_if_decided(relation, outcome, decided);
-                blocks = lowerer.switch(left[0], (0..union.case_slots.len() as i64).collect(), None);
+                blocks = lowerer.switch(tags[0], (0..union.case_slots.len() as i64).collect(), None);
             }
             for (case, block) in (0..).zip(blocks) {
                 lowerer.block = block;

@@ -14,7 +14,7 @@ use smallvec::smallvec;
 use super::Lowerer;
 
 const TEXT: &str = "ClefText";
-const STRING: [Scalar; 2] = [Scalar::Pointer, Scalar::Length];
+pub(super) const STRING: [Scalar; 2] = [Scalar::Pointer, Scalar::Length];
 
 pub(super) enum Piece {
     Literal(String),
@@ -22,7 +22,7 @@ pub(super) enum Piece {
 }
 
 /// A pointer and a length.
-type Slice = [Value; 2];
+pub(super) type Slice = [Value; 2];
 
 impl Lowerer<'_> {
     pub(super) fn literal_text(&mut self, text: Name) -> Slice {
@@ -52,6 +52,10 @@ impl Lowerer<'_> {
 
     pub(super) fn build_text(&mut self, text: &Expr) -> Args {
         let pieces = self.pieces(text);
+        self.join(&pieces)
+    }
+
+    pub(super) fn join(&mut self, pieces: &[Piece]) -> Args {
         let slices: Vec<Slice> = pieces.iter().flat_map(|piece| self.render(piece)).collect();
         let has_buffer = |piece: &Piece| match piece {
             Piece::Literal(_) => false,
@@ -120,7 +124,7 @@ impl Lowerer<'_> {
         let (before, after) = match (ty.primitive(), spec.style) {
             (Some(Primitive::String), Style::Source) => ("\"", "\""),
             (Some(Primitive::Char), Style::Source) => ("'", "'"),
-            (Some(primitive), Style::Source) => ("", primitive.suffix()),
+            (Some(primitive), Style::Source) if !primitive.is_float() => ("", primitive.suffix()),
             _ => ("", ""),
         };
         let [before, after] =
@@ -139,9 +143,10 @@ impl Lowerer<'_> {
             }
             (Some(Primitive::Bool), _) => self.choose_name(values[0], named(&["false", "true"]), None),
             (Some(Primitive::Char), _) if spec.style == Style::Source => {
-                self.fill_buffer("escapedCharacter", Vec::new(), 4, values)
+                self.fill_buffer((TEXT, "escapedCharacter"), Vec::new(), 4, values)
             }
-            (Some(Primitive::Char), _) => self.fill_buffer("character", Vec::new(), 4, values),
+            (Some(Primitive::Char), _) => self.fill_buffer((TEXT, "character"), Vec::new(), 4, values),
+            (Some(primitive), _) if primitive.is_float() => self.float_text(primitive, values[0], spec),
             (Some(primitive), _) => self.number_text(primitive, values[0], spec),
             (_, Some(TypeDefKind::Enum(underlying, cases))) => {
                 let names = cases
@@ -150,11 +155,17 @@ impl Lowerer<'_> {
                     .collect();
                 self.choose_name(values[0], names, Some(*underlying))
             }
-            (_, Some(TypeDefKind::Union(cases))) => {
+            _ if spec.style == Style::Plain
+                && let Some(text) = self.overridden_text(ty, values) =>
+            {
+                text
+            }
+            (_, Some(TypeDefKind::Union(cases))) if cases.iter().all(|case| case.fields.is_empty()) => {
                 let tag = values.first().copied().unwrap_or_else(|| self.function.word(0));
                 self.choose_name(tag, (0..).zip(cases.iter().map(|case| case.name)).collect(), None)
             }
-            _ => self.literal_text(Name::new(if spec.style == Style::Source { "()" } else { "" })),
+            _ if ty == Ty::unit() => self.literal_text(Name::new(if spec.style == Style::Source { "()" } else { "" })),
+            _ => self.laid_out(ty, values, spec.style),
         }
     }
 
@@ -203,14 +214,21 @@ impl Lowerer<'_> {
         let options = [base.into(), ten.into(), spec.least_digits.into(), filled.into()]
             .map(|number: i64| self.function.word(number));
         let unsigned = Ty::of(if primitive.bits() == 64 { Primitive::U64 } else { Primitive::U32 });
-        self.fill_buffer("number", vec![unsigned], capacity, &[&[magnitude, sign][..], &options].concat())
+        self.fill_buffer((TEXT, "number"), vec![unsigned], capacity, &[&[magnitude, sign][..], &options].concat())
     }
 
     /// Calls a function that writes at the end of a new buffer and gives the start of its text.
-    fn fill_buffer(&mut self, name: &str, types: Vec<Ty>, capacity: u32, arguments: &[Value]) -> Slice {
+    pub(super) fn fill_buffer(
+        &mut self,
+        (module, name): (&str, &str),
+        types: Vec<Ty>,
+        capacity: u32,
+        arguments: &[Value],
+    ) -> Slice {
         let capacity = self.function.word(capacity.into());
         let buffer = self.emit(Op::NewArray(Shape::bytes()), Scalar::Pointer, &[capacity]);
-        let start = self.call_library(TEXT, name, types, &[&[buffer, capacity], arguments].concat(), &[Scalar::I32])[0];
+        let start =
+            self.call_library(module, name, types, &[&[buffer, capacity], arguments].concat(), &[Scalar::I32])[0];
         self.effect(Op::Assume(Condition::Below), &[start, capacity]);
         [
             self.emit(Op::Element(Shape::bytes()), Scalar::Pointer, &[buffer, start]),

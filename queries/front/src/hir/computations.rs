@@ -1,0 +1,254 @@
+//! Computation expressions as calls of their builder's members, and `use`.
+
+use clef_syntax::Node;
+use clef_syntax::SyntaxKind::*;
+
+use super::collections::{library_call, marked, thunk};
+use super::lower::{Feature, Lowering};
+use super::{Arm, Expr, ExprKind, Iterable, Keyword, Pattern, PatternKind, Statement};
+use crate::diagnostic::Code;
+use crate::items::binding_name;
+use crate::{Name, Site};
+
+// No identifier can spell these.
+const BUILDER: &str = "``builder";
+const VALUE: &str = "``value";
+const RESOURCE: &str = "``resource";
+/// Each step nests the rest of its block one level deeper.
+const MOST_STEPS: usize = 200;
+
+impl Lowering {
+    /// `builder { body }`
+    pub fn computation(&mut self, node: Node, braces: Node, site: Site) -> ExprKind {
+        let mut parts: Vec<Node> = node.nodes().collect();
+        parts.pop();
+        if matches!(parts[..], [name] if name.text().trim() == "seq") {
+            return self.sequence(braces, site);
+        }
+        let mut parts: Vec<Expr> = parts.into_iter().map(|part| self.expression(part)).collect();
+        let mut builder = parts.remove(0);
+        if !parts.is_empty() {
+            builder = Expr { site, kind: ExprKind::Apply(Box::new(builder), parts) };
+        }
+        let body = self.computation_body(braces.node(Block).unwrap_or(braces));
+        let mut whole = self.translate(body);
+        for name in ["Delay", "Run"] {
+            let argument = if name == "Delay" { thunk(whole) } else { whole };
+            whole = Expr { site, kind: ExprKind::IfSupported(Box::new(self.step(name, vec![argument], site))) };
+        }
+        ExprKind::Block(vec![self.hidden_let(BUILDER, builder)], Box::new(whole))
+    }
+
+    pub fn computation_body(&mut self, statements: Node) -> Expr {
+        let outer = std::mem::replace(&mut self.is_in_computation, true);
+        let body = self.block(statements);
+        self.is_in_computation = outer;
+        body
+    }
+
+    pub fn computation_keyword(&mut self, node: Node) -> ExprKind {
+        let keyword = match node.tokens().next().map(|token| token.kind()) {
+            Some(YieldKw) => Keyword::Yield,
+            Some(YieldBang) => Keyword::YieldFrom,
+            Some(ReturnKw) => Keyword::Return,
+            Some(ReturnBang) => Keyword::ReturnFrom,
+            _ => Keyword::Await,
+        };
+        ExprKind::Keyword(keyword, self.child(node, 0))
+    }
+
+    pub fn out_of_place(&mut self, node: Node) -> ExprKind {
+        let range = node.tokens().next().map_or(node.range(), |keyword| keyword.range());
+        let hint = "put it inside `seq { }`, `result { }` or another builder's braces";
+        self.report(Code::Syntax, range, "this belongs in a computation expression", hint);
+        ExprKind::Error
+    }
+
+    /// `let!`, `use` and `use!`
+    pub fn marked_binding(&mut self, group: Node, binding: Node, statements: &mut Vec<Statement>) {
+        if let Some(second) = group.nodes().nth(1) {
+            return self.refuse(second, Feature::ParallelBinding);
+        } else if !binding.has(UseKw) && !self.is_in_computation {
+            return drop(self.out_of_place(binding));
+        }
+        let site = self.site(binding.range());
+        let mut pattern = match binding_name(binding) {
+            Some(name) if binding.nodes().any(|node| node.kind().is_pattern()) => {
+                let path = self.path(crate::names::scope::Namespace::Pattern, &[name]);
+                Pattern { site, kind: PatternKind::Name(path, self.patterns(binding)) }
+            }
+            Some(name) => self.named_pattern(name, site),
+            None => self.pattern_in(binding),
+        };
+        if let Some(annotation) = binding.node(ReturnType) {
+            pattern = Pattern { site, kind: PatternKind::Annotated(Box::new(pattern), self.type_in(annotation)) };
+        }
+        let mut value = self.function_body(binding);
+        if binding.has(UseBang) {
+            statements.push(self.hidden_let(VALUE, marked(Keyword::Await, value)));
+            value = self.variable(Name::new(VALUE), site);
+        }
+        let keyword = if binding.has(LetBang) { Keyword::Await } else { Keyword::Use };
+        statements.push(Statement::Destructure { pattern, value: marked(keyword, value), is_mutable: false });
+    }
+
+    /// A block in which each `use` disposes of its value after the statements that follow it.
+    pub fn disposing(&mut self, mut statements: Vec<Statement>, mut result: Expr, site: Site) -> Expr {
+        let is_use = |statement: &Statement| keyword_of(statement) == Some(Keyword::Use);
+        self.limit_steps(&mut statements, is_use, site);
+        while let Some(position) = statements.iter().rposition(is_use) {
+            let rest = block(statements.split_off(position + 1), result, site);
+            let Some(Statement::Destructure { pattern, value, .. }) = statements.pop() else { return rest };
+            let [resource, disposed] = [0, 1].map(|_| self.variable(Name::new(RESOURCE), value.site));
+            let steps = vec![
+                self.hidden_let(RESOURCE, unmarked(value)),
+                Statement::Destructure { pattern, value: resource, is_mutable: false },
+                self.hidden_let(VALUE, rest),
+                Statement::Do(self.method_call(disposed, "Dispose", Vec::new())),
+            ];
+            result = block(steps, self.variable(Name::new(VALUE), site), site);
+        }
+        block(statements, result, site)
+    }
+
+    fn limit_steps(&mut self, statements: &mut Vec<Statement>, is_step: impl Fn(&Statement) -> bool, site: Site) {
+        if statements.iter().filter(|statement| is_step(statement)).count() > MOST_STEPS {
+            let message = format!("this block has more than {MOST_STEPS} steps");
+            self.report(Code::Limit, self.ranges[site.0 as usize], message, "move some of them into a function");
+            statements.clear();
+        }
+    }
+
+    fn hidden_let(&mut self, name: &str, value: Expr) -> Statement {
+        Statement::Destructure { pattern: self.named_pattern(Name::new(name), value.site), value, is_mutable: false }
+    }
+
+    fn step(&mut self, member: &str, arguments: Vec<Expr>, site: Site) -> Expr {
+        let builder = self.variable(Name::new(BUILDER), site);
+        self.method_call(builder, member, arguments)
+    }
+
+    /// `builder.Member(value, fun pattern -> rest)`
+    fn continued(&mut self, member: &str, value: Expr, pattern: Pattern, rest: Expr) -> Expr {
+        let site = value.site;
+        self.step(member, vec![value, Expr { site, kind: ExprKind::Lambda(vec![pattern], Box::new(rest)) }], site)
+    }
+
+    fn delayed(&mut self, body: Expr) -> Expr {
+        let site = body.site;
+        self.step("Delay", vec![thunk(body)], site)
+    }
+
+    fn translate(&mut self, expr: Expr) -> Expr {
+        let site = expr.site;
+        match expr.kind {
+            ExprKind::Keyword(Keyword::Await, value) => {
+                let unit = Expr { site, kind: ExprKind::Tuple(Vec::new()) };
+                let done = self.step("Return", vec![unit], site);
+                self.continued("Bind", *value, unit_pattern(site), done)
+            }
+            ExprKind::Keyword(keyword, value) => self.step(&format!("{keyword:?}"), vec![*value], site),
+            ExprKind::Block(mut statements, result) => {
+                self.limit_steps(&mut statements, is_step, site);
+                let mut rest = self.translate(*result);
+                while let Some(position) = statements.iter().rposition(is_step) {
+                    rest = block(statements.split_off(position + 1), rest, site);
+                    rest = self.before(statements.remove(position), rest);
+                }
+                block(statements, rest, site)
+            }
+            ExprKind::If(condition, then, otherwise) => {
+                let otherwise = match otherwise {
+                    Some(otherwise) => self.translate(*otherwise),
+                    None => self.step("Zero", Vec::new(), site),
+                };
+                Expr { site, kind: ExprKind::If(condition, Box::new(self.translate(*then)), Some(Box::new(otherwise))) }
+            }
+            ExprKind::Match(subject, arms) => self.translate_match(*subject, arms, site),
+            ExprKind::While(condition, body) => {
+                let body = self.translate(*body);
+                let arguments = vec![thunk(*condition), self.delayed(body)];
+                self.step("While", arguments, site)
+            }
+            ExprKind::For(pattern, items, body) => {
+                let body = self.translate(*body);
+                self.continued("For", as_value(*items, site), *pattern, body)
+            }
+            kind => {
+                let zero = self.step("Zero", Vec::new(), site);
+                block(vec![Statement::Do(Expr { site, kind })], zero, site)
+            }
+        }
+    }
+
+    fn translate_match(&mut self, subject: Expr, arms: Vec<Arm>, site: Site) -> Expr {
+        let arms = arms.into_iter().map(|arm| Arm { body: self.translate(arm.body), ..arm }).collect();
+        let ExprKind::Keyword(Keyword::Await, awaited) = subject.kind else {
+            return Expr { site, kind: ExprKind::Match(Box::new(subject), arms) };
+        };
+        let (pattern, value) =
+            (self.named_pattern(Name::new(VALUE), site), self.variable(Name::new(VALUE), subject.site));
+        self.continued("Bind", *awaited, pattern, Expr { site, kind: ExprKind::Match(Box::new(value), arms) })
+    }
+
+    /// A step, followed by what has been translated already.
+    fn before(&mut self, step: Statement, rest: Expr) -> Expr {
+        let member = if keyword_of(&step) == Some(Keyword::Use) { "Using" } else { "Bind" };
+        match step {
+            Statement::Destructure { pattern, value, .. } => self.continued(member, unmarked(value), pattern, rest),
+            Statement::Do(Expr { site, kind: ExprKind::Keyword(Keyword::Await, value) }) => {
+                self.continued(member, *value, unit_pattern(site), rest)
+            }
+            Statement::Do(first) => {
+                let site = first.site;
+                let arguments = vec![self.translate(first), self.delayed(rest)];
+                self.step("Combine", arguments, site)
+            }
+            other => block(vec![other], rest, Site::HEAD),
+        }
+    }
+}
+
+fn keyword_of(statement: &Statement) -> Option<Keyword> {
+    match statement {
+        Statement::Destructure { value: Expr { kind: ExprKind::Keyword(keyword, _), .. }, .. } => Some(*keyword),
+        _ => None,
+    }
+}
+
+/// Whether a statement needs the builder. One that does not, a loop included, runs as it stands.
+fn is_step(statement: &Statement) -> bool {
+    fn has_keyword(expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Keyword(..) => true,
+            ExprKind::Block(statements, result) => statements.iter().any(is_step) || has_keyword(result),
+            ExprKind::If(_, then, otherwise) => has_keyword(then) || otherwise.as_deref().is_some_and(has_keyword),
+            ExprKind::Match(subject, arms) => has_keyword(subject) || arms.iter().any(|arm| has_keyword(&arm.body)),
+            ExprKind::While(_, body) | ExprKind::For(_, _, body) => has_keyword(body),
+            _ => false,
+        }
+    }
+    keyword_of(statement).is_some() || matches!(statement, Statement::Do(expr) if has_keyword(expr))
+}
+
+fn as_value(items: Iterable, site: Site) -> Expr {
+    match items {
+        Iterable::Collection(collection) => collection,
+        Iterable::Range { first, step: None, last } => library_call("ClefSequence", "range", vec![first, last], site),
+        Iterable::Range { first, step: Some(step), last } => {
+            library_call("ClefSequence", "steppedRange", vec![first, step, last], site)
+        }
+    }
+}
+
+fn unmarked(expr: Expr) -> Expr {
+    if let ExprKind::Keyword(_, value) = expr.kind { *value } else { expr }
+}
+
+fn unit_pattern(site: Site) -> Pattern {
+    Pattern { site, kind: PatternKind::Tuple(Vec::new()) }
+}
+
+fn block(statements: Vec<Statement>, result: Expr, site: Site) -> Expr {
+    if statements.is_empty() { result } else { Expr { site, kind: ExprKind::Block(statements, Box::new(result)) } }
+}

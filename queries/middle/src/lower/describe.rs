@@ -1,0 +1,98 @@
+//! The text of tuples, records, unions and collections.
+//!
+//! The compiler turns one level of a value into a `ClefLayout.Shown`, and the library lays the whole tree out.
+
+use clef_front::Name;
+use clef_front::format::{Spec, Style};
+use clef_front::types::{CoreType, Ty, TyKind, TypeDefKind};
+use clef_ir::{Args, Callee, Instance, Scalar, Value};
+
+use super::text::{Piece, STRING, Slice};
+use super::{Lowerer, STRUCTURAL};
+
+const LAYOUT: &str = "ClefLayout";
+const SHOWN: [Scalar; 1] = [Scalar::Pointer];
+
+impl Lowerer<'_> {
+    pub(super) fn overridden_text(&mut self, ty: Ty, values: &[Value]) -> Option<Slice> {
+        let member = self.types.type_def(ty)?.to_string_member()?;
+        let signature = self.context.view.signature(member)?;
+        let mut arguments = vec![Ty::unit(); signature.type_parameters as usize];
+        for (declared, actual) in signature.ty.uncurry(1).0.first()?.kind().parts().zip(ty.kind().parts()) {
+            if let TyKind::Parameter(index) = *declared.kind() {
+                arguments[index as usize] = actual;
+            }
+        }
+        let callee = Callee::Direct(Instance::root(member, arguments));
+        let text = self.function.append_call(self.block, callee, values, &STRING, self.loc);
+        Some([text[0], text[1]])
+    }
+
+    pub(super) fn laid_out(&mut self, ty: Ty, values: &[Value], style: Style) -> Slice {
+        let shown = self.describe(ty, values);
+        let text = self.call_library(
+            LAYOUT,
+            if style == Style::Source { "source" } else { "plain" },
+            Vec::new(),
+            &shown,
+            &STRING,
+        );
+        [text[0], text[1]]
+    }
+
+    fn describe(&mut self, ty: Ty, values: &[Value]) -> Args {
+        self.call_library(STRUCTURAL, "describe", vec![ty], values, &SHOWN)
+    }
+
+    pub(super) fn describe_parts(&mut self, ty: Ty, values: &[Value], shown: Ty) -> Args {
+        let parts = Ty::core(CoreType::List, shown);
+        match (ty.kind(), self.types.type_def(ty).map(|found| &found.kind)) {
+            (TyKind::Array(element), _) => {
+                self.call_library(STRUCTURAL, "describeArray", vec![*element], values, &SHOWN)
+            }
+            _ if let Some(element) = ty.element_of(CoreType::List) => {
+                self.call_library(STRUCTURAL, "describeList", vec![element], values, &SHOWN)
+            }
+            (_, Some(TypeDefKind::Union(cases))) => self.joined(&SHOWN, |lowerer, join| {
+                let tag = lowerer.tag(ty, values);
+                for ((index, case), block) in
+                    (0..).zip(cases).zip(lowerer.switch(tag, (0..cases.len() as i64).collect(), None))
+                {
+                    lowerer.block = block;
+                    let contents = lowerer.case_contents(ty, index, values);
+                    let fields = lowerer.describe_each(lowerer.types.case_types(ty, index), &contents);
+                    let described = lowerer.node("case", case.name, parts, fields);
+                    lowerer.jump(join, &described);
+                }
+            }),
+            (_, Some(TypeDefKind::Record(fields))) => {
+                let contents = self.contents(ty, values);
+                let described = self.describe_each(self.types.part_types(ty), &contents);
+                let labelled = fields
+                    .iter()
+                    .zip(described)
+                    .map(|(field, value)| self.node("field", field.name, parts, vec![value]));
+                let labelled = labelled.collect();
+                self.node("record", Name::new(""), parts, labelled)
+            }
+            (TyKind::Tuple(types), _) if !types.is_empty() => {
+                let described = self.describe_each(types.clone(), values);
+                self.node("tuple", Name::new(""), parts, described)
+            }
+            _ => {
+                let text = |style| self.join(&[Piece::Value(ty, values.into(), Spec { style, ..Spec::default() })]);
+                let texts = [Style::Source, Style::Plain].into_iter().flat_map(text).collect::<Args>();
+                self.call_library(LAYOUT, "leaf", Vec::new(), &texts, &SHOWN)
+            }
+        }
+    }
+
+    fn describe_each(&mut self, types: Vec<Ty>, values: &[Value]) -> Vec<Args> {
+        self.types.components(types).into_iter().map(|part| self.describe(part.ty, &values[part.scalars])).collect()
+    }
+
+    fn node(&mut self, kind: &str, name: Name, list: Ty, parts: Vec<Args>) -> Args {
+        let (name, parts) = (self.literal_text(name), self.list_of(list, parts));
+        self.call_library(LAYOUT, kind, Vec::new(), &[&name[..], &parts].concat(), &SHOWN)
+    }
+}

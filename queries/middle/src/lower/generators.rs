@@ -1,0 +1,35 @@
+//! The body of a `seq { }`, as a state machine that takes its captures and its state.
+
+use clef_front::typed::LambdaId;
+use clef_front::types::Ty;
+use clef_ir::{Block, Function, Instance, Op, Part, Scalar, Value, coroutine, optimise};
+
+use super::{Destination, Lowerer};
+
+impl Lowerer<'_> {
+    pub(super) fn state_machine(mut self, id: LambdaId) -> Function {
+        let lambda = &self.body.lambdas[id.0 as usize];
+        self.at(lambda.site);
+        self.function.loc = self.loc;
+        self.function.results = self.scalars_of(&lambda.body);
+        let captures = self.add_params(Block::ENTRY, &self.capture_scalars(lambda));
+        let state = self.function.add_param(Block::ENTRY, Scalar::Pointer);
+        self.bind_captures(lambda, &captures);
+        let end = self.value(&lambda.body);
+        self.send(&end, Destination::Return);
+        optimise::construct_ssa(&mut self.function);
+        coroutine::make_state_machine(&mut self.function, state, &end);
+        clef_ir::verify::debug_check(&self.function, "making a state machine");
+        self.function
+    }
+
+    /// A closure of type `ty` over a new state.
+    pub(super) fn start_generator(&mut self, id: LambdaId, ty: Ty) -> Value {
+        let machine = Instance::new(self.instance.def, self.instance.type_arguments.clone(), Part::Lambda(id));
+        let shape = coroutine::state_shape(self.context.lowered(machine)).expect("a state machine reads its state");
+        let zeros: Vec<Value> = shape.fields().map(|scalar| self.function.integer(0, scalar)).collect();
+        let mut captures = self.captures(&self.body.lambdas[id.0 as usize]);
+        captures.push(self.emit(Op::New(shape), Scalar::Pointer, &zeros));
+        self.partial(Some(machine), &captures, 1, ty)
+    }
+}
