@@ -27,13 +27,15 @@ intrinsics! {
     EqualParts, CompareParts,
     /// One level of a value, as the tree that `%A` lays out.
     DescribeParts,
-    IsFloat,
+    HashParts, IsFloat,
     SquareRoot,
     /// The same bits as another type, cut or extended with zeros.
     BitCast,
     /// Between numbers, enums and characters, or from a string; the result's type decides.
     Convert,
-    Zero, One, Ignore, PipeRight, PipeLeft, Trap,
+    Zero, One,
+ /// The value whose bits are all zero.
+ Default, Ignore, PipeRight, PipeLeft, Trap,
     /// An array whose elements have no value yet.
     Allocate,
     /// Part of a byte array as a string, without a copy or a check.

@@ -14,6 +14,7 @@ mod ids;
 mod infer;
 pub mod intrinsic;
 mod items;
+mod measure;
 mod members;
 mod name;
 mod names;

@@ -12,7 +12,7 @@ use crate::names::scope::{Namespace, Target};
 use crate::{DefId, Name};
 
 /// Members that syntax calls without naming them.
-const IMPLICIT: [&str; 5] = ["Item", "GetSlice", "ToSeq", "ToString", "Dispose"];
+const IMPLICIT: [&str; 7] = ["Item", "GetSlice", "ToSeq", "ToString", "Dispose", "Zero", "+"];
 
 impl DefId {
     // No identifier has these forms.
@@ -80,14 +80,13 @@ impl Collector {
         let def = self.define(found.node, Name::new(&format!("{}{}", found.prefix, found.name)), role, inside);
         let (target, position) = (Target::whole(def), self.position);
         let is_operator = !found.name.as_str().starts_with(|first: char| first.is_alphabetic() || first == '_');
-        if def.is_constructor() {
-            self.declare(Namespace::Value, type_name, target, position, outside);
-        } else if found.node.has(StaticKw) && !is_operator {
+        if found.node.has(StaticKw) && !is_operator {
             self.declare(Namespace::Value, found.name, target, position, inside);
-        } else if let Some(Role::Type(members)) = type_def.map(|owner| &mut self.defs[&owner].source.role) {
-            members.push((def, inside.access));
-        } else {
+        } else if type_def.is_none() {
             self.declare(Namespace::Label, found.name, target, position, outside);
+        }
+        if let Some(Role::Type(members)) = type_def.map(|owner| &mut self.defs[&owner].source.role) {
+            members.push((def, inside.access));
         }
         def
     }

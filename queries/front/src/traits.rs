@@ -21,7 +21,7 @@ pub struct Traits {
     pub applies_value: bool,
     /// It or a function that it calls creates an object.
     pub allocates: bool,
-    /// Its group has an override of `ToString`, which generic code calls without naming it.
+    /// It is a member of a user's type, which generic code may call without naming it.
     pub is_dispatched: bool,
 }
 
@@ -39,7 +39,7 @@ pub(crate) fn traits<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Traits {
         group: source.recursive_group.first().copied(),
         is_inline: matches!(&hir::definition(db, key).kind, DefinitionKind::Value(binding, _) if binding.is_inline),
         is_tiny: inferred.body.facts.expressions <= TINY_EXPRESSIONS,
-        is_dispatched: source.recursive_group.iter().any(|member| member.name.as_str() == "ToString"),
+        is_dispatched: !def.file.is_library() && matches!(source.role, crate::items::Role::Member(_)),
         ..Traits::default()
     };
     let group = if source.recursive_group.is_empty() { &[def] } else { &source.recursive_group[..] };

@@ -52,7 +52,7 @@ pub(crate) fn declared_type<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
         Representation::Enum(underlying, cases) => TypeDefKind::Enum(*underlying, cases.clone()),
         Representation::Abbreviation(annotation) => TypeDefKind::Abbreviation(resolve(annotation)),
     };
-    let hir::TypeDecl { access, is_flags, is_class, is_vouched_for, .. } = *declaration;
+    let hir::TypeDecl { access, is_flags, is_class, is_struct, is_vouched_for, .. } = *declaration;
     let (parameters, members) = (declaration.parameters.len() as u32, declaration.members.clone());
     (
         Arc::new(TypeDef {
@@ -61,6 +61,7 @@ pub(crate) fn declared_type<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
             access,
             is_flags,
             is_class,
+            is_struct,
             is_vouched_for,
             is_recursive: false,
             members,
@@ -146,6 +147,13 @@ impl<'db> Annotations<'db> {
                     "name the type",
                 )))
             }),
+            TypeRefKind::BaseMeasure => {
+                Ok(Ty::new(TyKind::Measure(vec![Ty::new(TyKind::Named(self.def, Vec::new()))], vec![1])))
+            }
+            TypeRefKind::Measure(factors) => {
+                let (factors, powers) = factors.iter().map(|(factor, power)| (inner(factor), *power)).unzip();
+                measure(factors, powers, place)
+            }
             TypeRefKind::Error => Err(None),
         };
         found.unwrap_or_else(|diagnostic| {
@@ -171,6 +179,10 @@ impl<'db> Annotations<'db> {
             return match (targets.first(), builtin, arguments.as_slice()) {
                 (Some(other), ..) => wrong_count(other.index.unwrap_or(0) as usize),
                 (None, Some(builtin), []) if self.segments(path).len() == 1 => Ok(builtin),
+                (None, Some(number), &[unit]) if matches!(unit.kind(), TyKind::Measure(..)) => {
+                    Ok(Ty::new(TyKind::Measured(number, unit)))
+                }
+                (None, Some(_), [unit]) if *unit == Ty::error() => Err(None),
                 (None, Some(_), [_, ..]) => wrong_count(0),
                 _ => Err(self.unresolved(path, &[], place.site).map(Box::new)),
             };
@@ -189,6 +201,17 @@ impl<'db> Annotations<'db> {
         }
         Ok(ty)
     }
+}
+
+fn measure(factors: Vec<Ty>, powers: Vec<i32>, place: Loc) -> Result<Ty, Option<Box<Diagnostic<Loc>>>> {
+    let is_unit =
+        |factor: &&Ty| matches!(factor.kind(), TyKind::Measure(..) | TyKind::Variable(_) | TyKind::Parameter(_));
+    let Some(&other) = factors.iter().find(|factor| !is_unit(factor)) else {
+        return Ok(Ty::new(TyKind::Measure(factors, powers)));
+    };
+    let message = format!("`{}` is not a unit of measure", other.render(false));
+    let diagnostic = Diagnostic::new(Code::TypeMismatch, place, message, "declare a unit as `[<Measure>] type m`");
+    Err((other != Ty::error()).then(|| Box::new(diagnostic)))
 }
 
 pub(crate) fn too_large(place: Loc) -> Diagnostic<Loc> {

@@ -101,6 +101,8 @@ pub enum ExprKind {
     Lambda(LambdaId, Vec<(u32, Ty)>),
     Apply(Box<Expr>, Vec<Expr>),
     Intrinsic(Intrinsic, Vec<Expr>),
+    /// A type's member of this name and type, with all its arguments. Each instance of the definition has its own.
+    TraitCall(Ty, Name, Ty, Vec<Expr>),
     Tuple(Vec<Expr>),
     Component(Box<Expr>, u32),
     /// The fields by index, in the order of the source, over an optional record to copy.
@@ -206,7 +208,7 @@ impl Expr {
                 }
             }),
             Apply(function, arguments) => std::iter::once(&**function).chain(arguments).for_each(visit),
-            Intrinsic(_, parts) | Tuple(parts) | Case(_, parts) | Array(parts) | List(parts) => {
+            Intrinsic(_, parts) | TraitCall(.., parts) | Tuple(parts) | Case(_, parts) | Array(parts) | List(parts) => {
                 parts.iter().for_each(visit)
             }
             Component(subject, _) | Member(subject, _) | Yield(subject) => visit(subject),

@@ -110,6 +110,10 @@ pub enum TyKind {
     Function(Ty, Ty),
     Array(Ty),
     Named(DefId, Vec<Ty>),
+    /// A number type with a unit of measure.
+    Measured(Ty, Ty),
+    /// A product of powers: of base units, which are `Named`, of variables, and of other products.
+    Measure(Vec<Ty>, Vec<i32>),
     Parameter(u32),
     /// An unknown of one run of inference.
     Variable(u32),
@@ -126,6 +130,7 @@ struct TyData {
     /// The number of nodes when written out in full, saturated.
     size: u32,
     is_concrete: bool,
+    has_measure: bool,
 }
 
 /// The library's types that the language has syntax for.
@@ -136,12 +141,17 @@ pub enum CoreType {
     Option,
     ValueOption,
     Ref,
+    ByRef,
+    InRef,
+    Map,
+    Set,
 }
 
 impl CoreType {
     fn def(self) -> DefId {
-        static DEFS: LazyLock<[DefId; 5]> =
-            LazyLock::new(|| ["List", "Seq", "Option", "ValueOption", "Ref"].map(DefId::core_type));
+        static DEFS: LazyLock<[DefId; 9]> = LazyLock::new(|| {
+            ["List", "Seq", "Option", "ValueOption", "Ref", "byref", "inref", "Map", "Set"].map(DefId::core_type)
+        });
         DEFS[self as usize]
     }
 }
@@ -153,11 +163,13 @@ impl Ty {
     pub fn new(kind: TyKind) -> Self {
         let mut size: u32 = 1;
         let mut is_concrete = !matches!(kind, TyKind::Parameter(_) | TyKind::Variable(_));
+        let mut has_measure = matches!(kind, TyKind::Measure(..) | TyKind::Measured(..));
         for part in kind.parts() {
+            has_measure |= part.0.has_measure;
             size = size.saturating_add(part.size());
             is_concrete &= part.is_concrete();
         }
-        Self(Intern::new(TyData { kind, size, is_concrete }))
+        Self(Intern::new(TyData { kind, size, is_concrete, has_measure }))
     }
 
     pub fn of(primitive: Primitive) -> Self {
@@ -184,7 +196,15 @@ impl Ty {
         Self::new(TyKind::Named(core.def(), vec![element]))
     }
 
-    /// The type argument, if this is such a type.
+    /// For a map or a set, its module and the list that it equals, compares and prints as. The shape of its tree is no part of its value.
+    pub fn as_sorted_list(self) -> Option<(&'static str, Self)> {
+        let pair = || Self::new(TyKind::Tuple(self.kind().parts().collect()));
+        let map = self.element_of(CoreType::Map).map(|_| ("Map", pair()));
+        let (module, element) = map.or_else(|| Some(("Set", self.element_of(CoreType::Set)?)))?;
+        Some((module, Self::core(CoreType::List, element)))
+    }
+
+    /// The first type argument, if this is such a type.
     pub fn element_of(self, core: CoreType) -> Option<Self> {
         match self.kind() {
             TyKind::Named(def, arguments) if *def == core.def() => arguments.first().copied(),
@@ -232,13 +252,31 @@ impl Ty {
         if self.is_concrete() {
             return self;
         }
-        let mut map = |part: &Self| part.map_leaves(replace);
+        match self.kind() {
+            TyKind::Parameter(_) | TyKind::Variable(_) => replace(self),
+            _ => self.map_parts(&mut |part| part.map_leaves(replace)),
+        }
+    }
+
+    /// The type without its units of measure, as code generation sees it.
+    pub fn erased(self) -> Self {
+        match *self.kind() {
+            _ if !self.0.has_measure => self,
+            TyKind::Measured(number, _) => number,
+            TyKind::Measure(..) => Self::unit(),
+            _ => self.map_parts(&mut |part| part.erased()),
+        }
+    }
+
+    fn map_parts(self, mut map: &mut dyn FnMut(&Self) -> Self) -> Self {
         Self::new(match self.kind() {
+            TyKind::Measured(number, measure) => TyKind::Measured(map(number), map(measure)),
+            TyKind::Measure(factors, powers) => TyKind::Measure(factors.iter().map(&mut map).collect(), powers.clone()),
             TyKind::Tuple(parts) => TyKind::Tuple(parts.iter().map(map).collect()),
             TyKind::Function(parameter, result) => TyKind::Function(map(parameter), map(result)),
             TyKind::Array(element) => TyKind::Array(map(element)),
             TyKind::Named(def, arguments) => TyKind::Named(*def, arguments.iter().map(map).collect()),
-            TyKind::Parameter(_) | TyKind::Variable(_) | TyKind::Primitive(_) | TyKind::Error => return replace(self),
+            TyKind::Parameter(_) | TyKind::Variable(_) | TyKind::Primitive(_) | TyKind::Error => return self,
         })
     }
 
@@ -296,6 +334,12 @@ impl Ty {
                     text.push('>');
                 }
             }
+            TyKind::Measured(number, measure) => {
+                number.write(text, qualified, 0);
+                let product = crate::measure::Product::of(*measure);
+                let _ = if product.is_one() { Ok(()) } else { write!(text, "<{product}>") };
+            }
+            TyKind::Measure(..) => drop(write!(text, "{}", crate::measure::Product::of(self))),
             TyKind::Parameter(index) => text.extend(['\'', char::from(b'a' + (index % 26) as u8)]),
             TyKind::Variable(_) | TyKind::Error => text.push('_'),
         }
@@ -304,10 +348,20 @@ impl Ty {
 }
 
 impl TyKind {
+    /// Whether the two are built alike from parts, which may differ.
+    pub fn has_head_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Tuple(first), Self::Tuple(second)) => first.len() == second.len(),
+            (Self::Named(first, _), Self::Named(second, _)) => first == second,
+            (Self::Function(..), Self::Function(..)) | (Self::Array(_), Self::Array(_)) => true,
+            _ => false,
+        }
+    }
+
     pub fn parts(&self) -> impl Iterator<Item = Ty> + '_ {
         let (list, pair): (&[Ty], _) = match self {
-            Self::Tuple(parts) | Self::Named(_, parts) => (parts, [None, None]),
-            Self::Function(parameter, result) => (&[], [Some(*parameter), Some(*result)]),
+            Self::Tuple(parts) | Self::Named(_, parts) | Self::Measure(parts, _) => (parts, [None, None]),
+            Self::Function(first, second) | Self::Measured(first, second) => (&[], [Some(*first), Some(*second)]),
             Self::Array(element) => (&[], [Some(*element), None]),
             Self::Primitive(_) | Self::Parameter(_) | Self::Variable(_) | Self::Error => (&[], [None, None]),
         };
@@ -346,6 +400,45 @@ pub enum Class {
     Describable,
     /// Types for which zeroed memory is a value.
     Zeroable,
+    /// Its subject is a function from a type to the type that this member of it has. An instance member takes the value first.
+    Member(Name),
+    /// The numbers that have this operator or constant, and the types that define it for their own values.
+    Operator(Operator),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Negate,
+    Zero,
+    One,
+}
+
+impl Operator {
+    const ALL: [Self; 8] =
+        [Self::Add, Self::Subtract, Self::Multiply, Self::Divide, Self::Remainder, Self::Negate, Self::Zero, Self::One];
+
+    pub(crate) fn named(member: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|operator| operator.member() == member)
+    }
+
+    pub fn member(self) -> &'static str {
+        ["+", "-", "*", "/", "%", "~-", "Zero", "One"][self as usize]
+    }
+
+    /// The type of the member of `owner`.
+    pub fn ty(self, owner: Ty) -> Ty {
+        let operands = match self {
+            Self::Zero | Self::One => Ty::unit(),
+            Self::Negate => owner,
+            _ => Ty::new(TyKind::Tuple(vec![owner; 2])),
+        };
+        Ty::function(&[operands], owner)
+    }
 }
 
 impl Class {
@@ -357,7 +450,14 @@ impl Class {
             "floating" => Self::Floating,
             "number" => Self::Number,
             "signed" => Self::Signed,
-            "addable" => Self::Addable,
+            "addable" => Self::Operator(Operator::Add),
+            "subtractable" => Self::Operator(Operator::Subtract),
+            "multipliable" => Self::Operator(Operator::Multiply),
+            "divisible" => Self::Operator(Operator::Divide),
+            "reducible" => Self::Operator(Operator::Remainder),
+            "negatable" => Self::Operator(Operator::Negate),
+            "withZero" => Self::Operator(Operator::Zero),
+            "withOne" => Self::Operator(Operator::One),
             "bits" => Self::Bits,
             "convertible" => Self::Convertible,
             "enum" => Self::Enum,
@@ -379,6 +479,8 @@ pub struct Signature {
     pub is_mutable: bool,
     pub is_literal: bool,
     pub intrinsic: Option<Intrinsic>,
+    /// The names of a method's parameters.
+    pub(crate) labels: Vec<Name>,
 }
 
 impl Signature {
@@ -391,6 +493,7 @@ impl Signature {
             is_mutable: false,
             is_literal: false,
             intrinsic: None,
+            labels: Vec::new(),
         }
     }
 
@@ -410,6 +513,8 @@ pub struct TypeDef {
     pub(crate) is_flags: bool,
     /// A record whose fields only its members see.
     pub is_class: bool,
+    /// Its values are copied even if a field is mutable.
+    pub is_struct: bool,
     /// Its author promises that its values form no cycle.
     pub(crate) is_vouched_for: bool,
     /// It would contain itself if its values were stored inline.
@@ -449,6 +554,7 @@ impl TypeDef {
             access: Access::Public,
             is_flags: false,
             is_class: false,
+            is_struct: false,
             is_vouched_for: false,
             is_recursive: false,
             members: Vec::new(),
@@ -470,13 +576,24 @@ impl TypeDef {
         self.fields().iter().chain(self.cases().iter().flat_map(|case| &case.fields))
     }
 
+    pub fn has_members(&self) -> bool {
+        !self.members.is_empty()
+    }
+
+    pub fn members_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = DefId> + 'a {
+        let is_named = move |def: &DefId| {
+            def.name.as_str().strip_prefix(DefId::STATIC_GETTER).unwrap_or(def.name.as_str()) == name
+        };
+        self.members.iter().map(|member| member.0).filter(is_named)
+    }
+
     /// Its override of `ToString`.
     pub fn to_string_member(&self) -> Option<DefId> {
-        self.members.iter().map(|member| member.0).find(|def| def.name.as_str() == "ToString")
+        self.members_named("ToString").next()
     }
 
     /// A record with a mutable field has an identity, so its values are references.
     pub fn is_reference(&self) -> bool {
-        self.fields().iter().any(|field| field.is_mutable)
+        !self.is_struct && self.fields().iter().any(|field| field.is_mutable)
     }
 }

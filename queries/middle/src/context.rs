@@ -90,17 +90,17 @@ impl<'db> Context<'db> {
         self.share_source_group(first.def, second.def) || self.may_dispatch(first) && self.may_dispatch(second)
     }
 
-    /// An override of `ToString` may call generic code at its own type, which calls it back. All those are one group.
+    /// A member may call generic code at its own type, which calls a member back. All those are one group.
     fn may_dispatch(self, instance: Instance) -> bool {
-        fn has_override(view: View, ty: Ty) -> bool {
-            let is_own = matches!(ty.kind(), TyKind::Named(def, _) if view.type_def(*def).to_string_member().is_some());
-            is_own || ty.kind().parts().any(|part| has_override(view, part))
+        fn has_members(view: View, ty: Ty) -> bool {
+            let is_own = matches!(ty.kind(), TyKind::Named(def, _) if !def.file.is_library() && view.type_def(*def).has_members());
+            is_own || ty.kind().parts().any(|part| has_members(view, part))
         }
         match &instance.part {
             Part::Entry(thunk) | Part::Step(thunk) => thunk.target.is_some_and(|target| self.may_dispatch(target)),
             Part::Lambda(_) => {
                 self.view.traits(instance.def).is_dispatched
-                    || instance.type_arguments.iter().any(|&ty| has_override(self.view, ty))
+                    || instance.type_arguments.iter().any(|&ty| has_members(self.view, ty))
             }
         }
     }

@@ -34,7 +34,7 @@ impl Context<'_> {
     pub fn reflect(self, def: DefId, ty: Ty) -> Result<Reflected, Stop> {
         let initial = self.initial(def);
         let reader = Reader { context: self, representations: Representations::new(self.view) };
-        initial.stop.map_or_else(|| Ok(reader.value(ty, &element(&initial.objects[0], 0))), Err)
+        initial.stop.map_or_else(|| Ok(reader.value(ty.erased(), &element(&initial.objects[0], 0))), Err)
     }
 }
 

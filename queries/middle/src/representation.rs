@@ -59,7 +59,7 @@ impl<'db> Representations<'db> {
         if let Some(known) = self.known.borrow().get(&ty) {
             return known.clone();
         }
-        let representation = Rc::new(self.compute(ty));
+        let representation = Rc::new(self.compute(ty.erased()));
         self.known.borrow_mut().insert(ty, representation.clone());
         representation
     }
@@ -186,7 +186,7 @@ impl<'db> Representations<'db> {
 
 fn field_types(owner: Ty, fields: &[Field]) -> Vec<Ty> {
     let arguments: Vec<Ty> = owner.kind().parts().collect();
-    fields.iter().map(|field| field.ty.substitute(&arguments)).collect()
+    fields.iter().map(|field| field.ty.substitute(&arguments).erased()).collect()
 }
 
 pub(crate) fn scalar_of(primitive: Primitive) -> Scalar {

@@ -22,7 +22,7 @@ use crate::exports::{self, Lines};
 use crate::names::index::ModuleIndex;
 use crate::names::scope::FileScope;
 use crate::typed::Body;
-use crate::types::{Signature, TypeDef};
+use crate::types::{CoreType, Primitive, Signature, Ty, TyKind, TypeDef};
 use crate::{Db, DefId, DefKey, FileId, Name, Traits, infer, items, traits, type_defs};
 
 #[salsa::input]
@@ -167,6 +167,19 @@ impl<'db> View<'db> {
             None => Some(type_defs::type_def(self.db, self.key(def)).0.as_ref()),
         };
         found.unwrap_or_else(|| BROKEN.get_or_init(TypeDef::broken))
+    }
+
+    /// The members that a type declares under a name. Every collection has `ToSeq`.
+    pub fn members(self, owner: Ty, name: &str) -> Vec<DefId> {
+        let conversion = |module, function| vec![DefId::library(module, function)];
+        match (owner.kind(), name) {
+            (TyKind::Array(_), "ToSeq") => conversion("ClefSequence", "ofArray"),
+            (TyKind::Primitive(Primitive::String), "ToSeq") => conversion("ClefSequence", "ofString"),
+            (_, "ToSeq") if owner.element_of(CoreType::List).is_some() => conversion("ClefSequence", "ofList"),
+            (_, "ToSeq") if owner.element_of(CoreType::Seq).is_some() => conversion(crate::names::CORE, "seq"),
+            (TyKind::Named(def, _), _) => self.type_def(*def).members_named(name).collect(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn body(self, def: DefId) -> Option<&'db Body> {

@@ -119,7 +119,7 @@ impl Lowering {
         }
     }
 
-    fn hidden_let(&mut self, name: &str, value: Expr) -> Statement {
+    pub fn hidden_let(&mut self, name: &str, value: Expr) -> Statement {
         Statement::Destructure { pattern: self.named_pattern(Name::new(name), value.site), value, is_mutable: false }
     }
 

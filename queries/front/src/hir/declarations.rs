@@ -21,7 +21,12 @@ impl Lowering {
         let kind = match &source.role {
             Role::Broken => return DefinitionKind::Broken,
             Role::Type(members) => return self.type_declaration(node, source.access, members),
-            Role::Member(role) => return DefinitionKind::Value(Box::new(self.member(node, role)), Marks::default()),
+            Role::Member(role) => {
+                return DefinitionKind::Value(
+                    Box::new(self.member(node, role)),
+                    Marks { is_member: true, ..Marks::default() },
+                );
+            }
             Role::Binding => return self.module_binding(node),
             Role::Statement => {
                 let statement = self.expression_or_error(node.nodes().last(), node);
@@ -121,11 +126,12 @@ impl Lowering {
             is_mutable: node.has(MutableKw),
             is_inline: node.has(InlineKw),
             type_parameters: type_parameters(node),
-            constraints: self.constraints(node),
+
             parameters,
             result,
             ..hir::Binding::of_value(site, name, body)
         };
+        self.constraints(node, &mut binding);
         if binding.is_mutable && !binding.parameters.is_empty() {
             let hint = "write `let mutable f = fun x -> ...`";
             self.report(Code::BadDefinition, self.ranges[site.0 as usize], "a function cannot be mutable", hint);
@@ -135,29 +141,33 @@ impl Lowering {
     }
 
     /// The `when` clauses of a binding's type parameters, parameters and result.
-    fn constraints(&mut self, node: Node) -> Vec<(Class, TypeRef)> {
-        let mut found = Vec::new();
+    fn constraints(&mut self, node: Node, binding: &mut hir::Binding) {
         for child in node.nodes().filter(|child| child.kind() != Block) {
             if child.kind() != Constraint {
-                found.extend(self.constraints(child));
+                self.constraints(child, binding);
                 continue;
             }
             let name = child.nodes().nth(1).and_then(|class| class.node(Path)).map(Node::text).unwrap_or_default();
             match Class::named(&name) {
-                Some(class) => found.push((class, self.type_in(child))),
-                None if child.has(StructKw) => {}
-                None => {
-                    self.refuse(child, if child.has(Operator) { Feature::Objects } else { Feature::MemberConstraints })
-                }
+                Some(class) => binding.constraints.push((class, self.type_in(child))),
+                None if child.node(Member).is_some() => binding.member_constraints.push(self.member_constraint(child)),
+                None if child.has(StructKw) || name == "unmanaged" => {}
+                None => self.refuse(child, Feature::Objects),
             }
         }
-        found
+    }
+
+    pub fn member_constraint(&mut self, constraint: Node) -> hir::MemberConstraint {
+        let member = constraint.node(Member).unwrap_or(constraint);
+        hir::MemberConstraint {
+            subject: self.type_in(constraint),
+            name: member.node(Name).and_then(crate::items::name_text).unwrap_or(self.def.name),
+            is_static: member.has(StaticKw),
+            ty: self.type_in(member.node(ReturnType).unwrap_or(member)),
+        }
     }
 
     fn type_declaration(&mut self, node: Node, access: Access, members: &[(crate::DefId, Access)]) -> DefinitionKind {
-        if has_attribute(node, "Measure") {
-            self.refuse(node.node(Path).unwrap_or(node), Feature::Measures);
-        }
         self.check_members(node);
         let declared = |access, representation| {
             DefinitionKind::Type(hir::TypeDecl {
@@ -165,12 +175,21 @@ impl Lowering {
                 access,
                 is_flags: has_attribute(node, "Flags"),
                 is_class: node.node(Constructor).is_some(),
+                is_struct: has_attribute(node, "Struct"),
                 is_vouched_for: has_attribute(node, "NoCycles"),
                 members: members.to_vec(),
                 representation,
             })
         };
-        if node.node(Constructor).is_some() {
+        if has_attribute(node, "Measure") {
+            let measure = node.node(Abbreviation).and_then(Node::first).map(|derived| self.measure(derived));
+            return declared(
+                access,
+                Representation::Abbreviation(
+                    measure.unwrap_or(TypeRef { site: Site::HEAD, kind: hir::TypeRefKind::BaseMeasure }),
+                ),
+            );
+        } else if node.node(Constructor).is_some() {
             return declared(
                 Access::Private(self.def.module.child(self.def.name)),
                 Representation::Record(self.class_fields(node)),
@@ -180,20 +199,16 @@ impl Lowering {
         else {
             if node.node(Members).is_some() {
                 return declared(access, Representation::Record(Vec::new()));
-            } else if !has_attribute(node, "Measure") {
-                self.report(
-                    Code::BadDefinition,
-                    self.ranges[0],
-                    "this type has no definition",
-                    "add `=` and its fields or cases",
-                );
             }
+            self.report(
+                Code::BadDefinition,
+                self.ranges[0],
+                "this type has no definition",
+                "add `=` and its fields or cases",
+            );
             return DefinitionKind::Broken;
         };
         self.check_distinct(body);
-        if let Some(field) = body.nodes().find(|field| field.has(MutableKw)).filter(|_| has_attribute(node, "Struct")) {
-            self.refuse(field, Feature::MutableStructs);
-        }
         let representation = match body.kind() {
             RecordRepr => Representation::Record(self.fields(body)),
             UnionRepr if body.nodes().any(|case| case.has(Equals)) => self.enum_cases(body),
@@ -269,6 +284,7 @@ impl hir::Binding {
             is_inline: false,
             type_parameters: Vec::new(),
             constraints: Vec::new(),
+            member_constraints: Vec::new(),
             parameters: Vec::new(),
             result: None,
             body,

@@ -115,11 +115,17 @@ impl Lowering {
             WhileExpr => Feature::ParallelBinding,
             RangeExpr => Feature::LooseRanges,
             AnonymousRecordExpr => Feature::AnonymousRecords,
-            QuoteExpr => Feature::Quotations,
+            QuoteExpr => {
+                let quoted = thunk(self.function_body(node));
+                return library_call(CORE, "quote", vec![quoted], site).kind;
+            }
+            TraitCallExpr => {
+                let constraint = self.member_constraint(node.first().unwrap_or(node));
+                return ExprKind::TraitCall(Box::new(constraint), self.child(node, 1));
+            }
             TryExpr => Feature::Exceptions,
             CastExpr => Feature::Casts,
-            ObjectExpr => Feature::Objects,
-            _ => Feature::MemberConstraints,
+            _ => Feature::Objects,
         };
         self.refuse(node, feature);
         ExprKind::Error
@@ -221,10 +227,7 @@ impl Lowering {
             {
                 return self.literal_expression(number, true);
             }
-            "&" | "&&" => {
-                self.refuse(node, Feature::References);
-                return ExprKind::Error;
-            }
+            "&" | "&&" => return node.first().map_or(ExprKind::Error, |place| self.address(place)),
             "^" => {
                 self.report(
                     Code::NotImplemented,
@@ -355,7 +358,7 @@ impl Lowering {
     }
 }
 
-fn without_parentheses(node: Node) -> Node {
+pub(super) fn without_parentheses(node: Node) -> Node {
     match node.first() {
         Some(inner) if matches!(node.kind(), ParenExpr | Block) && node.nodes().count() == 1 => {
             without_parentheses(inner)

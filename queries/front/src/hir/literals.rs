@@ -15,7 +15,7 @@ impl Lowering {
     pub fn literal(&mut self, node: Node, is_negated: bool) -> Option<Literal> {
         let token = node.tokens().last()?;
         let feature = match token.kind() {
-            _ if node.node(TypeArguments).is_some() => Feature::Measures,
+            _ if node.kind() == LiteralPat && node.node(TypeArguments).is_some() => Feature::MeasuresInPatterns,
             Integer => return self.integer(token, is_negated),
             TrueKw | FalseKw => return Some(Literal::Integer(Primitive::Bool, i64::from(token.kind() == TrueKw))),
             Char => return self.character(token),
@@ -34,7 +34,10 @@ impl Lowering {
                 |byte: u8| Expr { site, kind: ExprKind::Literal(Literal::Integer(Primitive::U8, byte.into())) };
             return ExprKind::Array(text.bytes().map(element).collect());
         }
-        self.literal(node, is_negated).map_or(ExprKind::Error, ExprKind::Literal)
+        match (self.literal(node, is_negated), node.node(TypeArguments).and_then(Node::first)) {
+            (Some(literal), Some(measure)) => ExprKind::WithMeasure(literal, self.measure(measure)),
+            (literal, _) => literal.map_or(ExprKind::Error, ExprKind::Literal),
+        }
     }
 
     fn integer(&mut self, token: Token, is_negated: bool) -> Option<Literal> {

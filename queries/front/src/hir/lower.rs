@@ -106,16 +106,12 @@ pub(super) enum Feature {
     Casts,
     EarlyReturn,
     LooseRanges,
-    MemberConstraints,
     OptionalParameters,
     StaticState,
     ParallelBinding,
     DisposalInSequences,
-    MutableStructs,
     AnonymousRecords,
-    Quotations,
-    Measures,
-    References,
+    MeasuresInPatterns,
 }
 
 impl Feature {
@@ -135,7 +131,6 @@ impl Feature {
             Self::LooseRanges => {
                 absent("ranges as values", "put it in brackets, as in `[| 1 .. 9 |]` or `seq { 1 .. 9 }`")
             }
-            Self::MemberConstraints => missing("member constraints", "pass the function that you need as an argument"),
             Self::OptionalParameters => missing("optional parameters", "take an option, or overload the method"),
             Self::StaticState => {
                 missing("`static let`, `val` and `as self`", "use a module-level value, or a `let` in the class")
@@ -144,15 +139,8 @@ impl Feature {
             Self::DisposalInSequences => {
                 missing("`use` bindings in a sequence", "acquire the resource around the code that reads the sequence")
             }
-            Self::MutableStructs => missing(
-                "structs with mutable fields",
-                "remove `[<Struct>]` to share the record, or `mutable` to copy it",
-            ),
-
             Self::AnonymousRecords => missing("anonymous records", "declare a record type"),
-            Self::Quotations => missing("quotations", "use a plain value"),
-            Self::Measures => missing("units of measure", "leave the unit out"),
-            Self::References => missing("`byref` parameters", "pass a `ref` cell, or a record with a mutable field"),
+            Self::MeasuresInPatterns => missing("units of measure in patterns", "compare in a `when` guard"),
         }
     }
 }

@@ -7,7 +7,9 @@ mod declarations;
 mod expressions;
 mod literals;
 mod lower;
+mod measures;
 mod patterns;
+mod references;
 
 use std::sync::Arc;
 
@@ -72,6 +74,7 @@ pub(crate) enum DefinitionKind {
 pub(crate) struct Marks {
     pub is_literal: bool,
     pub is_entry_point: bool,
+    pub is_member: bool,
     pub intrinsic: Option<Intrinsic>,
 }
 
@@ -94,6 +97,7 @@ pub(crate) struct Binding {
     pub is_inline: bool,
     pub type_parameters: Vec<Name>,
     pub constraints: Vec<(Class, TypeRef)>,
+    pub member_constraints: Vec<MemberConstraint>,
     pub parameters: Vec<Pattern>,
     pub result: Option<TypeRef>,
     pub body: Expr,
@@ -108,6 +112,11 @@ pub(crate) struct Expr {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum ExprKind {
     Literal(Literal),
+    WithMeasure(Literal, TypeRef),
+    /// `&place`, as a function that reads the place and one that writes it.
+    Address(Box<[Expr; 2]>),
+    /// `(^T: (member Name: type) arguments)`
+    TraitCall(Box<MemberConstraint>, Box<Expr>),
     Interpolation(Vec<Piece>),
     /// A dotted name: a value, and perhaps members of it. Each segment has the path of a record label of its name.
     Path(PathId, Vec<PathId>),
@@ -181,6 +190,14 @@ pub(crate) enum Piece {
 }
 
 #[derive(Debug, PartialEq, Eq)]
+pub(crate) struct MemberConstraint {
+    pub subject: TypeRef,
+    pub name: Name,
+    pub is_static: bool,
+    pub ty: TypeRef,
+}
+
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Labelled<T> {
     pub site: Site,
     pub label: PathId,
@@ -238,6 +255,9 @@ pub(crate) enum TypeRefKind {
     Named(PathId, Vec<TypeRef>),
     Variable(Name),
     Wildcard,
+    Measure(Vec<(TypeRef, i32)>),
+    /// The unit that the definition declares.
+    BaseMeasure,
     Tuple(Vec<TypeRef>),
     Function(Box<TypeRef>, Box<TypeRef>),
     Array(Box<TypeRef>),
@@ -250,6 +270,7 @@ pub(crate) struct TypeDecl {
     pub access: Access,
     pub is_flags: bool,
     pub is_class: bool,
+    pub is_struct: bool,
     /// Marked `[<NoCycles>]`.
     pub is_vouched_for: bool,
     pub members: Vec<(DefId, Access)>,

@@ -4,6 +4,7 @@ use clef_syntax::Node;
 use clef_syntax::SyntaxKind::*;
 
 use super::lower::{Feature, Lowering};
+use super::measures::measure_of_number;
 use super::{Labelled, Pattern, PatternKind, TypeRef, TypeRefKind};
 use crate::diagnostic::Code;
 use crate::items::pattern_variables;
@@ -98,6 +99,10 @@ impl Lowering {
     pub fn type_ref(&mut self, node: Node) -> TypeRef {
         let site = self.site(node.range());
         let kind = match node.kind() {
+            NamedType if let Some(measure) = measure_of_number(node) => {
+                TypeRefKind::Named(self.path_in(Namespace::Type, node), vec![self.measure(measure)])
+            }
+            MeasureType => return self.measure(node),
             NamedType => {
                 let arguments = node.node(TypeArguments).map(|list| self.types(list)).unwrap_or_default();
                 TypeRefKind::Named(self.path_in(Namespace::Type, node), arguments)
@@ -119,14 +124,10 @@ impl Lowering {
             },
             VariableType => TypeRefKind::Variable(type_variable(node)),
             WildcardType => TypeRefKind::Wildcard,
-            ParenType | StructType | LabelledType => return self.type_in(node),
-            other => {
-                let feature = match other {
-                    FlexibleType => Feature::Objects,
-                    AnonymousRecordType => Feature::AnonymousRecords,
-                    _ => Feature::Measures,
-                };
-                self.refuse(node, feature);
+            // Every collection converts to a `seq` by itself, and no other type has subtypes.
+            ParenType | StructType | LabelledType | FlexibleType => return self.type_in(node),
+            _ => {
+                self.refuse(node, Feature::AnonymousRecords);
                 TypeRefKind::Error
             }
         };

@@ -17,7 +17,8 @@ pub(super) enum Head {
     Value(Expr),
     /// A union case with fields, and the union's type.
     Case(u32, Ty),
-    /// Members of one name, which the argument decides between, and the value that they belong to.
+    /// Members of one name, which the argument decides between, and the value that they belong to. Constructors go
+    /// with the type that they make.
     Overloads(Vec<DefId>, Option<Expr>),
 }
 
@@ -136,12 +137,15 @@ impl<'db> Checker<'_, 'db> {
         let resolution = self.source.resolution(path);
         let local = self.source.segments(path).first().and_then(|&name| self.lookup(name));
         let (value, consumed) = match (local, resolution.targets.first()) {
-            (Some(Meaning::Local(local)), _) => (self.use_local(local, site), 1),
+            (Some(Meaning::Local(local)), _) => (self.read_local(local, site), 1),
             (Some(Meaning::Function(id)), _) => (self.use_function(id, explicit, site), 1),
             (Some(Meaning::Field(receiver)), _) => (self.own_field(receiver, self.source.segments(path)[0], site), 1),
             (Some(Meaning::ClassFunction(receiver, def)), _) => {
                 let receiver = self.use_local(receiver, site);
                 (self.bound_member(def, receiver, site), 1)
+            }
+            (None, Some(target)) if target.def.is_type && target.index.is_none() => {
+                return self.constructors(path, explicit, site);
             }
             (None, Some(_))
                 if explicit.is_empty()
@@ -243,6 +247,10 @@ impl<'db> Checker<'_, 'db> {
         site: Site,
     ) -> Expr {
         if let Head::Overloads(overloads, receiver) = head {
+            if ty != Ty::error() && (!arguments.is_empty() || piped.is_some()) {
+                let made = self.apply_overloaded(&overloads, None, arguments, piped, ty, site);
+                return self.typed(site, made.kind, ty, expected);
+            }
             return self.apply_overloaded(&overloads, receiver, arguments, piped, expected, site);
         }
         if let (&Head::Case(index, union), [argument], None) = (&head, arguments, &piped)
@@ -253,7 +261,12 @@ impl<'db> Checker<'_, 'db> {
         let count = arguments.len() + usize::from(piped.is_some());
         let (parameters, result) = self.parameters_of(ty, count, arguments, site);
         let piped = piped.zip(parameters.last()).map(|(value, &parameter)| self.coerce(value, parameter));
-        let check = |(argument, &parameter): (&&hir::Expr, &Ty)| self.check_argument(argument, parameter);
+        let labels =
+            if let (Head::Value(function), [_]) = (&head, arguments) { self.labels_of(function) } else { Vec::new() };
+        let check = |(argument, &parameter): (&&hir::Expr, &Ty)| {
+            self.named_arguments(&labels, argument, parameter)
+                .unwrap_or_else(|| self.check_argument(argument, parameter))
+        };
         let mut values: Vec<Expr> = arguments.iter().zip(&parameters).map(check).collect();
         values.extend(piped);
         let kind = match head {
@@ -261,6 +274,11 @@ impl<'db> Checker<'_, 'db> {
             Head::Case(index, _) => ExprKind::Case(index, values),
             Head::Value(function) => self.call(function, values),
             Head::Overloads(..) => ExprKind::Error,
+        };
+        let result = if matches!(kind, ExprKind::Intrinsic(Intrinsic::SquareRoot, _)) {
+            self.square_root_of(result, site)
+        } else {
+            result
         };
         self.typed(site, kind, result, expected)
     }

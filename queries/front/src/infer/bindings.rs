@@ -22,6 +22,7 @@ impl Checker<'_, '_> {
             let subject = self.annotation(annotation);
             self.solver.require(subject, Requirement::Class(*class), self.loc(annotation.site));
         }
+
         (Ty::function(&parameters, result), explicit)
     }
 
@@ -91,6 +92,10 @@ impl Checker<'_, '_> {
     }
 
     fn function_body(&mut self, id: LambdaId, binding: &Binding) {
+        for constraint in &binding.member_constraints {
+            let (owner, ty) = self.member_constraint(constraint);
+            self.known_members.push((owner, constraint.name, ty));
+        }
         let ty = self.lambdas[id.0 as usize].ty;
         let (parameters, result) = ty.uncurry(binding.parameters.len());
         self.lambdas[id.0 as usize].lambda.is_inline = binding.is_inline;
@@ -140,7 +145,7 @@ impl Checker<'_, '_> {
             return false;
         }
         resolution.targets.first().is_some_and(|target| match target.def {
-            union if union.is_type => self.solver.view.type_def(union).parameters > 0,
+            union if union.is_type => target.index.is_some() && self.solver.view.type_def(union).parameters > 0,
             function => self.signature(function).is_some_and(|found| found.type_parameters > 0 && found.arity > 0),
         })
     }
@@ -207,6 +212,9 @@ impl Checker<'_, '_> {
                     "`=` compares; to assign, write `<-`"
                 }
                 (_, TyKind::Function(..)) => "this is a function: an argument may be missing",
+                (_, TyKind::Named(def, _)) if *def == crate::DefId::core_type("Result") => {
+                    "an `Error` would go unnoticed: match on it, or bind it with `do!` in `result { }`"
+                }
                 _ => "bind it with `let`, or write `|> ignore`",
             };
             let message = format!("this value of type {} is discarded", self.solver.show(checked.ty));

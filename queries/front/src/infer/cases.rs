@@ -54,43 +54,52 @@ impl Checker<'_, '_> {
     pub fn case_with_named_fields(&mut self, index: u32, union: Ty, argument: &hir::Expr) -> Option<ExprKind> {
         let TyKind::Named(def, _) = union.kind() else { return None };
         let fields = &self.solver.view.type_def(*def).cases().get(index as usize)?.fields;
+        let labels: Vec<Name> = fields.iter().map(|field| field.name).collect();
+        let values = self.arrange(&labels, argument, &self.case_fields(union, index))?;
+        Some(if values.len() == labels.len() { ExprKind::Case(index, values) } else { ExprKind::Error })
+    }
+
+    /// The arguments of a method, if some have names.
+    pub fn named_arguments(&mut self, labels: &[Name], argument: &hir::Expr, ty: Ty) -> Option<Expr> {
+        let types = match labels {
+            [] => return None,
+            [_] => vec![ty],
+            _ => self.shallow(ty).kind().parts().collect(),
+        };
+        let mut values = self.arrange(labels, argument, &types)?;
+        values.pop_if(|_| labels.len() == 1).or(Some(Expr { site: argument.site, ty, kind: ExprKind::Tuple(values) }))
+    }
+
+    /// Checks positional and named values in the order of `labels`; none if no value has a name.
+    fn arrange(&mut self, labels: &[Name], argument: &hir::Expr, types: &[Ty]) -> Option<Vec<Expr>> {
         let parts = if let Source::Tuple(parts) = &argument.kind { parts } else { std::slice::from_ref(argument) };
         let named = |part| {
             let (name, value) = self.named_value(part)?;
-            Some((fields.iter().position(|field| field.name == name)?, value))
+            Some((labels.iter().position(|&label| label == name)?, value))
         };
-        let first_named = parts.iter().position(|part| named(part).is_some())?;
-
-        let mut given: Vec<Option<&hir::Expr>> = vec![None; fields.len()];
         let placed: Vec<_> = parts.iter().map(named).collect();
+        let first_named = placed.iter().position(Option::is_some)?;
+
+        let mut given: Vec<Option<&hir::Expr>> = vec![None; labels.len()];
         for (position, (part, placed)) in parts.iter().zip(placed).enumerate() {
-            let placed = placed.or((position < first_named.min(fields.len())).then_some((position, part)));
-            if placed.is_none_or(|(field, value)| given[field].replace(value).is_some()) {
-                let hint = format!(
-                    "give each of {} once, those without a name first",
-                    listed(fields.iter().map(|field| field.name))
-                );
-                self.report(
-                    Code::BadField,
-                    part.site,
-                    "this is no field of the case, or one that it has already",
-                    hint,
-                );
+            let placed = placed.or((position < first_named.min(labels.len())).then_some((position, part)));
+            if placed.is_none_or(|(index, value)| given[index].replace(value).is_some()) {
+                let hint = format!("give each of {} once, those without a name first", listed(labels));
+                self.report(Code::BadField, part.site, "this value has no place, or one that is taken already", hint);
             }
         }
-        let missing = fields.iter().zip(&given).filter(|(_, value)| value.is_none());
-        let missing: Vec<Name> = missing.map(|(field, _)| field.name).collect();
+        let missing: Vec<&Name> =
+            labels.iter().zip(&given).filter(|(_, value)| value.is_none()).map(|(label, _)| label).collect();
         if !missing.is_empty() {
             self.report(
                 Code::BadField,
                 argument.site,
-                format!("this case lacks {}", listed(missing)),
-                "give every field a value",
+                format!("this lacks {}", listed(missing)),
+                "give each of them a value",
             );
-            return Some(ExprKind::Error);
+            return Some(Vec::new());
         }
-        let typed_values = given.into_iter().flatten().zip(self.case_fields(union, index));
-        Some(ExprKind::Case(index, typed_values.map(|(value, ty)| self.check_widening(value, ty)).collect()))
+        Some(given.into_iter().flatten().zip(types).map(|(value, &ty)| self.check_widening(value, ty)).collect())
     }
 
     /// The two sides of `name = value`, which parses as a comparison.

@@ -23,6 +23,8 @@ pub(super) struct Checker<'a, 'db> {
     pub facts: BodyFacts,
     pub type_variables: Vec<(Name, Ty)>,
     pub local_generics: Vec<u32>,
+    /// The member constraints in scope: a type, and the name and type of its member.
+    pub known_members: Vec<(Ty, Name, Ty)>,
     /// The definition is a member of a type with an error, so any unknown name may be a field.
     pub has_broken_owner: bool,
     scope: FxHashMap<Name, Vec<Meaning>>,
@@ -64,6 +66,7 @@ impl<'a, 'db> Checker<'a, 'db> {
             facts: BodyFacts::default(),
             type_variables: Vec::new(),
             local_generics: Vec::new(),
+            known_members: Vec::new(),
             has_broken_owner: false,
             scope: FxHashMap::default(),
             bound: Vec::new(),

@@ -9,12 +9,22 @@ use crate::{DefId, Loc};
 impl Solver<'_> {
     pub fn check_class(&mut self, class: Class, ty: Ty, place: Loc, visited: &mut Vec<DefId>) {
         let ty = self.table.shallow(ty);
+        if let Class::Operator(operator) = class
+            && !matches!(ty.kind(), TyKind::Variable(_))
+        {
+            return self.check_operator(operator, ty, place);
+        }
         let is_text = matches!(class, Class::Printable | Class::Describable);
         let is_structural = is_text || matches!(class, Class::Equality | Class::Comparison | Class::Zeroable);
         let holds = match ty.kind() {
             TyKind::Variable(_) => return self.require(ty, Requirement::Class(class), place),
             TyKind::Error | TyKind::Parameter(_) => true,
             TyKind::Primitive(primitive) => primitive_is_in(*primitive, class),
+            TyKind::Measured(number, _) => return self.check_class(class, *number, place, visited),
+            TyKind::Measure(..) => return,
+            _ if let Some((_, list)) = ty.as_sorted_list().filter(|_| class != Class::Zeroable) => {
+                return self.check_class(class, list, place, visited);
+            }
             TyKind::Function(..) => false,
             TyKind::Array(_) if class == Class::Zeroable => return,
             TyKind::Array(_) if class == Class::Printable && visited.is_empty() => false,
@@ -62,7 +72,7 @@ fn primitive_is_in(primitive: Primitive, class: Class) -> bool {
         Class::Signed => primitive.is_signed() || primitive.is_float(),
         Class::Addable | Class::Convertible => primitive != Primitive::Bool,
         Class::Countable => primitive.is_integer() || primitive == Primitive::Char,
-        Class::Enum => false,
+        Class::Enum | Class::Member(_) | Class::Operator(_) => false,
     }
 }
 
@@ -71,7 +81,9 @@ fn class_error(class: Class, ty: &str, place: Loc) -> Diagnostic<Loc> {
         Class::Equality | Class::Comparison => {
             ("cannot be compared", "functions and classes have no equality: compare other data")
         }
-        Class::Number | Class::Addable => ("is not a number", "convert it, or take a number out of it"),
+        Class::Number | Class::Addable | Class::Member(_) | Class::Operator(_) => {
+            ("is not a number", "convert it, or take a number out of it")
+        }
         Class::Integer | Class::Countable => ("is not an integer", "convert it, or take an integer out of it"),
         Class::Floating => ("is not a floating-point number", "convert it with `float` or `float32`"),
         Class::Signed => ("is not a signed number", "convert it to a signed type, or subtract it from zero"),

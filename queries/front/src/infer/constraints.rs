@@ -16,6 +16,8 @@ pub(super) struct Pending {
 #[derive(Clone, Copy)]
 pub(super) enum Requirement {
     Class(Class),
+    /// A member constraint.
+    Trait(Name, Ty),
     Member {
         name: Name,
         result: Ty,
@@ -32,8 +34,12 @@ impl Solver<'_> {
     pub fn require(&mut self, subject: Ty, requirement: Requirement, place: Loc) {
         let subject = self.table.shallow(subject);
         match (subject.kind(), requirement) {
+            (&TyKind::Function(owner, ty), Requirement::Class(Class::Member(name))) => {
+                self.require(owner, Requirement::Trait(name, ty), place)
+            }
             (TyKind::Variable(_), _) => self.pending.push(Pending { subject, requirement, place }),
-            (TyKind::Error, Requirement::Class(_)) => {}
+            (TyKind::Error, Requirement::Class(_) | Requirement::Trait(..)) => {}
+            (_, Requirement::Trait(name, ty)) => self.check_member(subject, name, ty, place),
             (TyKind::Error, Requirement::Member { result, .. } | Requirement::Element { element: result, .. }) => {
                 self.expect(result, subject, place);
             }
@@ -90,6 +96,9 @@ impl Solver<'_> {
                         taken.push((class, subject));
                     }
                 }
+                (Requirement::Trait(name, ty), TyKind::Variable(variable)) if generics.contains(variable) => {
+                    taken.push((Class::Member(name), Ty::function(&[subject], ty)))
+                }
                 _ => self.pending.push(waiting),
             }
         }
@@ -119,7 +128,9 @@ impl Solver<'_> {
             let message = match requirement {
                 Requirement::Class(Class::Enum) => "the enum type is not known here".to_owned(),
                 Requirement::Class(_) => continue,
-                Requirement::Member { name, .. } => format!("the type that has `{name}` is not known here"),
+                Requirement::Member { name, .. } | Requirement::Trait(name, _) => {
+                    format!("the type that has `{name}` is not known here")
+                }
                 Requirement::Element { .. } => "the type of this collection is not known here".to_owned(),
             };
             self.report(Diagnostic::new(

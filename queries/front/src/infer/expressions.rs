@@ -3,7 +3,7 @@
 use super::checker::Checker;
 use super::constraints::Requirement;
 use crate::Site;
-use crate::diagnostic::Code;
+
 use crate::hir::{self, ExprKind as Source, Literal, PathId};
 use crate::intrinsic::Intrinsic;
 use crate::typed::{Arm, Expr, ExprKind, Iterable};
@@ -20,6 +20,12 @@ impl Checker<'_, '_> {
         let site = expr.site;
         let (kind, ty) = match &expr.kind {
             Source::Literal(literal) => literal_expression(*literal),
+            Source::WithMeasure(literal, measure) => {
+                let (kind, number) = literal_expression(*literal);
+                (kind, Ty::new(TyKind::Measured(number, self.annotation(measure))))
+            }
+            Source::Address(accessors) => return self.address(accessors, expected, site),
+            Source::TraitCall(constraint, arguments) => self.trait_call(constraint, arguments),
             Source::Interpolation(pieces) => (self.interpolation(pieces), Ty::of(Primitive::String)),
             Source::Path(..) | Source::Library(_) | Source::Member(..) | Source::Instantiate(..) => {
                 return self.application(expr, &[], None, expected, site);
@@ -137,6 +143,9 @@ impl Checker<'_, '_> {
             let record = self.instantiate_type(target.def);
             self.expect(subject.ty, record, site);
         }
+        if let Some(call) = self.constrained_member(&subject, name, site) {
+            return call;
+        }
         let result = self.fresh();
         self.solver.require(subject.ty, Requirement::Member { name, result, is_assigned: false }, self.loc(site));
         Expr { site, ty: result, kind: ExprKind::Member(Box::new(subject), name) }
@@ -152,45 +161,6 @@ impl Checker<'_, '_> {
         let element = self.fresh();
         self.solver.require(collection.ty, Requirement::Element { element, is_assigned: false }, self.loc(site));
         (ExprKind::Index(Box::new(collection), Box::new(self.check(index, Ty::of(Primitive::I32)))), element)
-    }
-
-    fn assignment(&mut self, target: &hir::Expr, value: &hir::Expr) -> ExprKind {
-        let target = self.infer(target);
-        if let Some(call) = self.through_setter(&target, value) {
-            return call;
-        }
-        let place = self.loc(target.site);
-        let immutable = |name: crate::Name| {
-            let hint = format!("declare it with `let mutable {name}`; for a parameter, make such a copy first");
-            crate::diagnostic::Diagnostic::new(Code::NotMutable, place, format!("`{name}` is not mutable"), hint)
-        };
-        match &target.kind {
-            ExprKind::Local(local) if self.locals[local.0 as usize].is_mutable => {}
-            ExprKind::Local(local) => self.solver.report(immutable(self.locals[local.0 as usize].name)),
-            ExprKind::Global(def, _) if self.signature(*def).is_none_or(|signature| signature.is_mutable) => {}
-            ExprKind::Global(def, _) => self.solver.report(immutable(def.name)),
-            &ExprKind::Member(ref subject, name) => {
-                self.solver.require(
-                    subject.ty,
-                    Requirement::Member { name, result: target.ty, is_assigned: true },
-                    place,
-                );
-            }
-            ExprKind::Index(collection, _) => {
-                self.solver.require(
-                    collection.ty,
-                    Requirement::Element { element: target.ty, is_assigned: true },
-                    place,
-                );
-            }
-            ExprKind::Error => {}
-            _ => {
-                let hint = "assign to a `let mutable`, a mutable field or an element of an array";
-                self.report(Code::NotMutable, target.site, "this cannot be assigned to", hint);
-            }
-        }
-        let value = self.check_widening(value, target.ty);
-        ExprKind::Assign(Box::new(target), Box::new(value))
     }
 
     fn conditional(

@@ -5,11 +5,11 @@ use super::checker::{Checker, Meaning};
 use super::constraints::Requirement;
 use crate::diagnostic::{Code, listed};
 use crate::hir::{self, ExprKind as Source, PathId};
-use crate::intrinsic::Intrinsic;
 use crate::names::Resolver;
 use crate::names::scope::Access;
+use crate::type_defs::Annotations;
 use crate::typed::{Expr, ExprKind, LocalId};
-use crate::types::{Class, Ty, TyKind, TypeDef};
+use crate::types::{Class, Ty, TyKind, TypeDef, TypeDefKind};
 use crate::{DefId, Name, Site};
 
 impl<'db> Checker<'_, 'db> {
@@ -50,6 +50,18 @@ impl<'db> Checker<'_, 'db> {
         found
     }
 
+    pub fn labels_of(&self, function: &Expr) -> Vec<Name> {
+        let db = self.solver.view.db;
+        match &function.kind {
+            ExprKind::Apply(method, _) => self.labels_of(method),
+            ExprKind::Sibling(def) => labels(Annotations::of(db, crate::DefKey::new(db, *def))),
+            ExprKind::Global(def, _) => {
+                self.signature(*def).map(|signature| signature.labels.clone()).unwrap_or_default()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// `subject.Label`
     pub fn member(&mut self, subject: Expr, label: PathId, site: Site) -> (Head, Ty) {
         let name = self.source.segments(label).first().copied().unwrap_or_else(|| Name::new(""));
@@ -86,14 +98,38 @@ impl<'db> Checker<'_, 'db> {
         self.apply(value_head(getter), &[], Some(unit), ty, site)
     }
 
-    /// The constructors or static methods that a path names, if there are several. Functions are never defined twice.
+    /// A type's name as a function.
+    pub fn constructors(&mut self, path: PathId, explicit: &[Ty], site: Site) -> (Head, Ty) {
+        for target in &self.source.resolution(path).targets {
+            let declared = self.solver.view.type_def(target.def);
+            let arguments = self.type_arguments(declared.parameters as usize, explicit, site);
+            let ty = match declared.kind {
+                TypeDefKind::Broken => return value_head(Expr { site, ty: Ty::error(), kind: ExprKind::Error }),
+                TypeDefKind::Abbreviation(expansion) => expansion.substitute(&arguments),
+                _ => Ty::new(TyKind::Named(target.def, arguments)),
+            };
+            let name = self.type_def_of(ty).map(|(def, _)| Name::new(&format!("{}{}", DefId::CONSTRUCTOR, def.name)));
+            let found = name.map(|name| self.members_named(ty, name, None, site)).unwrap_or_default();
+            if !found.is_empty() {
+                return (Head::Overloads(found, None), ty);
+            }
+        }
+        let message = format!(
+            "`{}` is a type without a constructor",
+            self.source.segments(path).last().map_or("", |name| name.as_str())
+        );
+        self.report(Code::UnknownName, site, message, "write one of its cases, or a record in braces");
+        value_head(Expr { site, ty: Ty::error(), kind: ExprKind::Error })
+    }
+
+    /// The static methods that a path names, if there are several. Functions are never defined twice.
     pub fn static_overloads(&self, path: PathId) -> Option<Vec<DefId>> {
         let resolution = self.source.resolution(path);
         let [first, _, ..] = resolution.targets[..] else { return None };
         let is_overload = |def: &DefId| !def.is_type && (def.module, def.name) == (first.def.module, first.def.name);
         let overloads: Vec<DefId> =
             resolution.targets.iter().rev().map(|target| target.def).filter(is_overload).collect();
-        let is_member = first.def.is_constructor() || resolution.consumed > 1 && first.def.repeat > 0;
+        let is_member = resolution.consumed > 1 && first.def.repeat > 0;
         (is_member && overloads.len() > 1 && resolution.consumed == self.source.segments(path).len())
             .then_some(overloads)
     }
@@ -121,8 +157,11 @@ impl<'db> Checker<'_, 'db> {
             }
         }
         if let (Some(value), []) = (&piped, arguments) {
-            fitting.retain(|&def| parameter(self, def).is_some_and(|ty| self.solver.table.may_unify(ty, value.ty)));
-            fitting.sort_by_key(|&def| parameter(self, def).is_some_and(|ty| !ty.is_concrete()));
+            let is_collection = self.solver.conversion_to_sequence(value.ty).is_some();
+            let fits = |ty| self.solver.table.may_unify(ty, value.ty) || is_collection && self.is_sequence(ty);
+            fitting.retain(|&def| parameter(self, def).is_some_and(fits));
+            fitting
+                .sort_by_key(|&def| parameter(self, def).is_some_and(|ty| !ty.is_concrete() || self.is_sequence(ty)));
         }
         let Some(&def) = fitting.first() else {
             let known = overloads.iter().filter_map(|&def| parameter(self, def));
@@ -137,6 +176,9 @@ impl<'db> Checker<'_, 'db> {
             Some(receiver) => self.bound_member(def, receiver, site),
             None => self.global(def, &[], site),
         };
+        if def.is_constructor() && (!arguments.is_empty() || piped.is_some()) {
+            self.expect(expected, self.shallow(function.ty).uncurry(1).1, site);
+        }
         self.apply(value_head(function), arguments, piped, expected, site)
     }
 
@@ -152,51 +194,6 @@ impl<'db> Checker<'_, 'db> {
             function = self.apply(value_head(function), &[], Some(operand.clone()), ty, target.site);
         }
         Some(self.apply(value_head(function), &[value], None, Ty::unit(), target.site).kind)
-    }
-
-    /// The name of an operator of the library that a type may define for itself.
-    pub fn overloadable(&self, operator: &hir::Expr, intrinsic: Intrinsic, operands: &[hir::Expr]) -> Option<Name> {
-        use Intrinsic::*;
-        let Source::Path(path, _) = operator.kind else { return None };
-        let count = match intrinsic {
-            Add | Subtract | Multiply | Divide | Remainder | And | Or | Xor => 2,
-            Negate | Complement => 1,
-            _ => return None,
-        };
-        self.source.segments(path).last().copied().filter(|_| operands.len() == count)
-    }
-
-    /// An operator that is a member of an operand's type, or else the library's.
-    pub fn operation(
-        &mut self,
-        operator: &hir::Expr,
-        name: Name,
-        operands: &[hir::Expr],
-        expected: Ty,
-        site: Site,
-    ) -> Expr {
-        let mut values = vec![self.infer(&operands[0])];
-        let mut overloads = self.members_named(values[0].ty, name, None, site);
-        if let Some(right) = operands.get(1) {
-            let may_be_named = matches!(
-                right.kind,
-                Source::Path(..) | Source::Apply(..) | Source::Member(..) | Source::Index(..) | Source::Record(..)
-            );
-            let ty = if may_be_named || !overloads.is_empty() { self.fresh() } else { values[0].ty };
-            values.push(self.check(right, ty));
-            overloads.extend(self.members_named(ty, name, None, site));
-        }
-        if !overloads.is_empty() {
-            let ty = Ty::new(TyKind::Tuple(values.iter().map(|value| value.ty).collect()));
-            let argument =
-                if values.len() == 1 { values.remove(0) } else { Expr { site, ty, kind: ExprKind::Tuple(values) } };
-            return self.apply_overloaded(&overloads, None, &[], Some(argument), expected, site);
-        }
-        let function = self.infer(operator);
-        let (parameters, result) = self.shallow(function.ty).uncurry(values.len());
-        parameters.into_iter().zip(&values).for_each(|(parameter, value)| self.expect(parameter, value.ty, value.site));
-        let kind = self.call(function, values);
-        self.typed(site, kind, result, expected)
     }
 
     /// A builder's `Run(body)` or `Delay(fun () -> body)`, or just the body if the builder has no such member.
@@ -260,4 +257,23 @@ impl<'db> Checker<'_, 'db> {
         self.facts.allocates |= type_def.is_reference() || type_def.is_recursive;
         ExprKind::Record(None, values)
     }
+}
+
+/// The names of a member's parameters, if all are plain variables.
+pub(super) fn labels(member: Annotations) -> Vec<Name> {
+    fn name(pattern: &hir::Pattern, member: Annotations) -> Option<Name> {
+        match &pattern.kind {
+            hir::PatternKind::Annotated(inner, _) => name(inner, member),
+            hir::PatternKind::Name(path, _) => member.segments(*path).first().copied(),
+            _ => None,
+        }
+    }
+    let hir::DefinitionKind::Value(binding, hir::Marks { is_member: true, .. }) = &member.definition.kind else {
+        return Vec::new();
+    };
+    let parameters = match binding.parameters.last() {
+        Some(hir::Pattern { kind: hir::PatternKind::Tuple(parts), .. }) => parts,
+        last => last.map_or(&[][..], std::slice::from_ref),
+    };
+    parameters.iter().map(|parameter| name(parameter, member)).collect::<Option<_>>().unwrap_or_default()
 }

@@ -13,11 +13,14 @@ mod constraints;
 mod expressions;
 mod formats;
 mod members;
+mod operators;
 mod patterns;
+mod places;
 mod records;
 mod sequences;
 mod solver;
 mod table;
+mod traits;
 mod views;
 
 use std::sync::Arc;
@@ -167,6 +170,7 @@ impl Group {
         for (key, binding, marks, ty, explicit, type_variables) in declared {
             let mut checker = Checker::new(solver, key).with_type_variables(type_variables);
             checker.definition(binding, marks, ty);
+            let labels = members::labels(checker.source);
             let (body, local_generics) = checker.into_body();
             if bindings::is_generalisable(binding, &body) && !marks.is_entry_point {
                 generic_types.extend(explicit.into_iter().chain([ty]));
@@ -177,6 +181,7 @@ impl Group {
                 is_mutable: binding.is_mutable,
                 is_literal: marks.is_literal,
                 intrinsic: marks.intrinsic,
+                labels,
                 ..Signature::of_value(ty)
             };
             group.members.push(Member { def: key.def(db), ty, signature, body });

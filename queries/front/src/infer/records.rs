@@ -2,11 +2,11 @@
 
 use super::checker::Checker;
 use super::constraints::no_such_field;
-use crate::Site;
 use crate::diagnostic::{Code, listed};
 use crate::hir::{self, Labelled};
-use crate::typed::ExprKind;
+use crate::typed::{Expr, ExprKind, Statement};
 use crate::types::{Field, Ty, TyKind, TypeDefKind};
+use crate::{Name, Site};
 
 /// A record type, with its type arguments put into its fields.
 pub(super) struct RecordType {
@@ -24,7 +24,12 @@ impl Checker<'_, '_> {
         expected: Ty,
         site: Site,
     ) -> (ExprKind, Ty) {
-        let source = source.map(|source| self.infer(source));
+        let source = match source.map(|source| self.infer(source)) {
+            Some(source) if given.iter().any(|field| self.is_nested(source.ty, field)) => {
+                return self.nested_copy(source, given, site);
+            }
+            source => source,
+        };
         let record =
             self.record_type(given, source.as_ref().map_or(expected, |source| source.ty), source.is_none(), site);
         if let Some(source) = &source {
@@ -54,6 +59,60 @@ impl Checker<'_, '_> {
             );
         }
         (ExprKind::Record(source.map(Box::new), values), record.ty)
+    }
+
+    /// Whether a label is a path through the fields of `record`, as in `{ line with Start.X = 1 }`.
+    fn is_nested(&self, record: Ty, field: &Labelled<hir::Expr>) -> bool {
+        matches!(self.source.segments(field.label), [first, _, ..] if self.field_of(record, *first).is_some())
+    }
+
+    fn field_of(&self, record: Ty, name: Name) -> Option<(u32, Ty)> {
+        let TyKind::Named(def, arguments) = self.shallow(record).kind() else { return None };
+        let (index, field) =
+            (0..).zip(self.solver.view.type_def(*def).fields()).find(|(_, field)| field.name == name)?;
+        Some((index, field.ty.substitute(arguments)))
+    }
+
+    fn nested_copy(&mut self, source: Expr, given: &[Labelled<hir::Expr>], site: Site) -> (ExprKind, Ty) {
+        let (ty, (mut patterns, mut reads)) = (source.ty, self.hidden_parameters(&[source.ty], site));
+        let updates: Vec<_> = given.iter().map(|field| (self.source.segments(field.label), field)).collect();
+        let copy = self.updated(reads.remove(0), &updates);
+        (ExprKind::Block(vec![Statement::Let(patterns.remove(0), source)], Box::new(copy)), ty)
+    }
+
+    /// A copy of `record`. Each update has what remains of its path.
+    fn updated(&mut self, record: Expr, updates: &[(&[Name], &Labelled<hir::Expr>)]) -> Expr {
+        let Expr { site, ty, .. } = record;
+        let mut values: Vec<(u32, Expr)> = Vec::new();
+        for (position, &(path, update)) in updates.iter().enumerate() {
+            let Some((index, field)) = self.field_of(ty, path[0]) else {
+                self.solver.report(no_such_field(&self.solver.show(ty), path[0], &[], self.loc(update.site)));
+                continue;
+            };
+            let mut earlier = updates[..position].iter().filter(|other| other.0[0] == path[0]);
+            if let Some(other) = earlier.next() {
+                if path.len() == 1 || other.0.len() == 1 {
+                    self.report(
+                        Code::BadField,
+                        update.site,
+                        format!("`{}` is given twice", path[0]),
+                        "remove one of them",
+                    );
+                }
+            } else if path.len() == 1 {
+                values.push((index, self.check_widening(&update.value, field)));
+            } else {
+                let inside = updates.iter().filter(|other| other.0[0] == path[0] && other.0.len() > 1);
+                let inside: Vec<_> = inside.map(|&(path, update)| (&path[1..], update)).collect();
+                let part = Expr { site, ty: field, kind: ExprKind::Member(Box::new(record.clone()), path[0]) };
+                values.push((index, self.updated(part, &inside)));
+            }
+        }
+        if let TyKind::Named(def, _) = self.shallow(ty).kind() {
+            self.solver.check_access(*def, self.loc(site));
+        }
+        self.facts.allocates = true;
+        Expr { site, ty, kind: ExprKind::Record(Some(Box::new(record)), values) }
     }
 
     /// The `Y = 2` of `{ X = 1, Y = 2 }`.
@@ -126,7 +185,7 @@ impl Checker<'_, '_> {
         best.map_or_else(Ty::error, |def| self.instantiate_type(def))
     }
 
-    fn label_name<T>(&self, field: &Labelled<T>) -> crate::Name {
-        self.source.segments(field.label).last().copied().unwrap_or_else(|| crate::Name::new(""))
+    fn label_name<T>(&self, field: &Labelled<T>) -> Name {
+        self.source.segments(field.label).last().copied().unwrap_or_else(|| Name::new(""))
     }
 }

@@ -5,7 +5,7 @@ use crate::diagnostic::Code;
 use crate::hir::{self, ExprKind as Source, Keyword};
 use crate::typed::{Expr, ExprKind};
 use crate::types::{CoreType, Primitive, Ty, TyKind};
-use crate::{DefId, Name, Site};
+use crate::{DefId, Site};
 
 impl Checker<'_, '_> {
     pub fn list(&mut self, elements: &[hir::Expr], expected: Ty) -> (ExprKind, Ty) {
@@ -75,16 +75,11 @@ impl Checker<'_, '_> {
     /// `value` as the `expected` type. If that is a `seq`, every collection will do.
     pub fn coerce(&mut self, mut value: Expr, expected: Ty) -> Expr {
         let (site, ty) = (value.site, self.shallow(value.ty));
-        if self.is_sequence(expected) {
-            let conversion = match ty.kind() {
-                TyKind::Array(_) => Some(DefId::library("ClefSequence", "ofArray")),
-                TyKind::Primitive(Primitive::String) => Some(DefId::library("ClefSequence", "ofString")),
-                _ if ty.element_of(CoreType::List).is_some() => Some(DefId::library("ClefSequence", "ofList")),
-                _ => self.members_named(ty, Name::new("ToSeq"), None, site).first().copied(),
-            };
-            if let Some(conversion) = conversion {
-                value = self.bound_member(conversion, value, site);
-            }
+        if self.is_sequence(expected)
+            && !self.is_sequence(ty)
+            && let Some(conversion) = self.solver.conversion_to_sequence(ty)
+        {
+            value = self.bound_member(conversion, value, site);
         }
         self.typed(site, value.kind, value.ty, expected)
     }

@@ -132,6 +132,10 @@ fn mismatch_hint(expected: Ty, found: Ty) -> String {
         (TyKind::Primitive(Primitive::Bool), TyKind::Primitive(actual)) if actual.is_integer() => {
             format!("a number is no condition: compare it, as in `value <> 0{}`", actual.suffix())
         }
+        (TyKind::Measured(..), _) | (_, TyKind::Measured(..)) => {
+            "give a literal its unit, as in `1.0<m>`, and convert by multiplying with a factor that has a unit"
+                .to_owned()
+        }
         (TyKind::Function(..), TyKind::Function(..)) => "check the function's parameters and result".to_owned(),
         (_, TyKind::Function(..)) => "this is a function: an argument may be missing".to_owned(),
         (&TyKind::Function(parameter, _), _) if parameter == Ty::unit() => {

@@ -1,5 +1,6 @@
 //! Unification variables, with levels for generalisation (Rémy; see Kiselyov, "How OCaml type checker works").
 
+use crate::measure::Product;
 use crate::types::{MAX_TYPE_SIZE, Ty, TyKind};
 
 #[derive(Default)]
@@ -66,6 +67,12 @@ impl Table {
         let (left, right) = (self.shallow(left), self.shallow(right));
         match (left.kind(), right.kind()) {
             _ if left == right => Ok(()),
+            (TyKind::Measure(..), _) | (_, TyKind::Measure(..)) => self.unify_measures(left, right),
+            (TyKind::Measured(..), TyKind::Measured(..) | TyKind::Primitive(_))
+            | (TyKind::Primitive(_), TyKind::Measured(..)) => {
+                let (left, right) = (self.split_measure(left), self.split_measure(right));
+                self.unify(left.0, right.0).and_then(|()| self.unify_measures(left.1, right.1))
+            }
             // The younger variable points to the older, which keeps chains short.
             (&TyKind::Variable(first), &TyKind::Variable(second)) if first < second => self.bind(second, left),
             (&TyKind::Variable(variable), _) => self.bind(variable, right),
@@ -73,19 +80,47 @@ impl Table {
             (TyKind::Error, other) | (other, TyKind::Error) => {
                 other.parts().try_for_each(|part| self.unify(part, Ty::error()))
             }
-            (first, second) if have_same_head(first, second) => {
+            (first, second) if first.has_head_of(second) => {
                 first.parts().zip(second.parts()).try_for_each(|(first, second)| self.unify(first, second))
             }
             _ => Err(Conflict::Different),
         }
     }
 
+    /// A number's type and its unit.
+    pub fn split_measure(&self, ty: Ty) -> (Ty, Ty) {
+        match *self.shallow(ty).kind() {
+            TyKind::Measured(number, measure) => (number, measure),
+            _ => (ty, Product::default().ty()),
+        }
+    }
+
+    /// Unification in an Abelian group (Kennedy, "Types for units-of-measure", 2009).
+    fn unify_measures(&mut self, left: Ty, right: Ty) -> Result<(), Conflict> {
+        let mut quotient = Ty::new(TyKind::Measure(vec![left, right], vec![1, -1]));
+        loop {
+            quotient = self.resolve(quotient);
+            let product = Product::of(quotient);
+            if product.is_one() || quotient.contains_error() {
+                return Ok(());
+            }
+            let (variable, power, rest) = product.without_simplest_variable().ok_or(Conflict::Different)?;
+            let mut solution = rest.root(-power);
+            if !rest.is_divisible_by(power) {
+                // The next round has a smaller power, as in Euclid's algorithm.
+                rest.without_simplest_variable().ok_or(Conflict::Different)?;
+                solution.multiply(self.fresh(), 1);
+            }
+            self.bind(variable, solution.ty())?;
+        }
+    }
+
     /// Whether the types could be made equal, judged without solving anything. A type parameter fits every type.
     pub fn may_unify(&self, left: Ty, right: Ty) -> bool {
         let is_open = |kind: &TyKind| matches!(kind, TyKind::Variable(_) | TyKind::Parameter(_) | TyKind::Error);
-        let (left, right) = (self.shallow(left).kind(), self.shallow(right).kind());
+        let [left, right] = [left, right].map(|ty| self.shallow(ty).erased().kind());
         let parts_fit = || left.parts().zip(right.parts()).all(|(first, second)| self.may_unify(first, second));
-        left == right || is_open(left) || is_open(right) || have_same_head(left, right) && parts_fit()
+        left == right || is_open(left) || is_open(right) || left.has_head_of(right) && parts_fit()
     }
 
     fn bind(&mut self, variable: u32, ty: Ty) -> Result<(), Conflict> {
@@ -135,14 +170,5 @@ impl Table {
 
     pub fn is_unsolved(&self, variable: u32) -> bool {
         matches!(self.variables[variable as usize], Variable::Unsolved { .. })
-    }
-}
-
-fn have_same_head(first: &TyKind, second: &TyKind) -> bool {
-    match (first, second) {
-        (TyKind::Tuple(first), TyKind::Tuple(second)) => first.len() == second.len(),
-        (TyKind::Named(first, _), TyKind::Named(second, _)) => first == second,
-        (TyKind::Function(..), TyKind::Function(..)) | (TyKind::Array(_), TyKind::Array(_)) => true,
-        _ => false,
     }
 }

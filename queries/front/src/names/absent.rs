@@ -11,13 +11,10 @@ pub(super) fn explain(path: &str) -> Option<(Code, String, &'static str)> {
     match path {
         "decimal" | "bigint" => never("`decimal` and no `bigint`", "use `float`, or integers scaled to fixed point"),
         "Array2D" => not_yet("rectangular arrays", "use one array and compute the index, or an array of arrays"),
-        "byref" | "inref" => not_yet("`byref` parameters", "pass a `ref` cell, or a record with a mutable field"),
-        "LanguagePrimitives" => later("write a literal, or convert with `int` and `enum`"),
         "sizeof" | "nameof" => later("write the constant out"),
         "Unchecked" => later("write the value out, or use an option"),
         "Checked" => later("compute in a wider type, and test the result"),
         "Printf" | "stdout" | "stderr" => later("use `printf`, `eprintf` or the module `Console`"),
-        "hash" => later("compute a hash from the parts of the value"),
         "obj" | "box" | "unbox" | "typeof" => never("`obj` and no reflection", "use a union, or a generic function"),
         "raise" | "exn" | "Failure" | "reraise" => {
             never("exceptions", "return a `Result` for what can fail, or stop the program with `failwith`")
@@ -26,7 +23,7 @@ pub(super) fn explain(path: &str) -> Option<(Code, String, &'static str)> {
         "==" => spelt_otherwise("compare with `=`"),
         "!=" => spelt_otherwise("write `<>` for \"not equal\""),
         "^" => spelt_otherwise("write `^^^` for exclusive or, and `pown` for a power"),
-        "**" => spelt_otherwise("write `pown value exponent`"),
+
         "+=" | "-=" | "*=" | "/=" | "|=" | "&=" | "^=" | "<<=" | "++" => {
             spelt_otherwise("to update a variable, write it out, as in `total <- total + 1`")
         }

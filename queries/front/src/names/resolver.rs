@@ -96,14 +96,24 @@ impl<'db> Resolver<'db> {
         }
     }
 
+    /// A type stands for its constructors where no value has its name. Such a target has no index.
     pub fn resolve(&self, path: &Path) -> Resolution {
+        let mut found = self.resolve_in_namespace(path);
+        let is_capitalised = path.segments.last().is_some_and(|name| name.as_str().starts_with(char::is_uppercase));
+        if found.targets.is_empty() && path.namespace == Namespace::Value && is_capitalised {
+            found = self.resolve_in_namespace(&Path { namespace: Namespace::Type, segments: path.segments.clone() });
+            found.targets.iter_mut().for_each(|target| target.index = None);
+        }
+        found
+    }
+
+    fn resolve_in_namespace(&self, path: &Path) -> Resolution {
         let Some((&first, rest)) = path.segments.split_first() else { return Resolution::default() };
         let allows_members = path.namespace == Namespace::Value;
         let mut fallback = Resolution::default();
         if rest.is_empty() || allows_members {
             fallback = Resolution { targets: self.unqualified(path.namespace, first), consumed: 1 };
-            let is_value =
-                fallback.targets.first().is_some_and(|target| !target.def.is_type && !target.def.is_constructor());
+            let is_value = fallback.targets.first().is_some_and(|target| !target.def.is_type);
             if rest.is_empty() || is_value {
                 return fallback;
             }
@@ -115,7 +125,7 @@ impl<'db> Resolver<'db> {
                 let entries = containers.iter().flat_map(|&container| self.members(container, path.namespace, name));
                 let found = Resolution { targets: entries.map(|entry| entry.target).collect(), consumed: index + 2 };
                 match found.targets.first() {
-                    Some(target) if is_last || !target.def.is_type && !target.def.is_constructor() => return found,
+                    Some(target) if is_last || !target.def.is_type => return found,
                     Some(_) => fallback = found,
                     None => {}
                 }

@@ -66,7 +66,8 @@ pub(crate) struct ModuleInfo {
 pub(crate) struct FileScope {
     entries: FxHashMap<(ModulePath, Namespace, Name), SmallVec<[Entry; 1]>>,
     repeats: FxHashMap<(ModulePath, Name, bool), u32>,
-    pub positions: FxHashMap<DefId, u32>,
+    /// In the order of the source.
+    pub positions: indexmap::IndexMap<DefId, u32, rustc_hash::FxBuildHasher>,
     pub imports: Vec<Import>,
     pub modules: Vec<ModuleInfo>,
 }

@@ -4,8 +4,8 @@
 
 use clef_front::Name;
 use clef_front::format::{Spec, Style};
-use clef_front::types::{CoreType, Ty, TyKind, TypeDefKind};
-use clef_ir::{Args, Callee, Instance, Scalar, Value};
+use clef_front::types::{CoreType, Primitive, Ty, TyKind, TypeDefKind};
+use clef_ir::{Args, Scalar, Value};
 
 use super::text::{Piece, STRING, Slice};
 use super::{Lowerer, STRUCTURAL};
@@ -15,16 +15,8 @@ const SHOWN: [Scalar; 1] = [Scalar::Pointer];
 
 impl Lowerer<'_> {
     pub(super) fn overridden_text(&mut self, ty: Ty, values: &[Value]) -> Option<Slice> {
-        let member = self.types.type_def(ty)?.to_string_member()?;
-        let signature = self.context.view.signature(member)?;
-        let mut arguments = vec![Ty::unit(); signature.type_parameters as usize];
-        for (declared, actual) in signature.ty.uncurry(1).0.first()?.kind().parts().zip(ty.kind().parts()) {
-            if let TyKind::Parameter(index) = *declared.kind() {
-                arguments[index as usize] = actual;
-            }
-        }
-        let callee = Callee::Direct(Instance::root(member, arguments));
-        let text = self.function.append_call(self.block, callee, values, &STRING, self.loc);
+        let text =
+            self.call_member(ty, "ToString", Ty::function(&[ty, Ty::unit()], Ty::of(Primitive::String)), values)?;
         Some([text[0], text[1]])
     }
 
@@ -52,6 +44,11 @@ impl Lowerer<'_> {
             }
             _ if let Some(element) = ty.element_of(CoreType::List) => {
                 self.call_library(STRUCTURAL, "describeList", vec![element], values, &SHOWN)
+            }
+            _ if let Some((list, items)) = self.sorted_list(ty, values) => {
+                let name = if ty.element_of(CoreType::Map).is_some() { "map" } else { "set" };
+                let items = self.describe(list, &items);
+                self.node("case", Name::new(name), parts, vec![items])
             }
             (_, Some(TypeDefKind::Union(cases))) => self.joined(&SHOWN, |lowerer, join| {
                 let tag = lowerer.tag(ty, values);

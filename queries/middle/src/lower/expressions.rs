@@ -75,6 +75,9 @@ impl Lowerer<'_> {
                 None => self.apply(function, arguments, expr),
             },
             ExprKind::Intrinsic(intrinsic, operands) => self.intrinsic(*intrinsic, operands, expr),
+            ExprKind::TraitCall(owner, name, member, arguments) => {
+                self.trait_call(self.resolve(*owner), name.as_str(), self.resolve(*member), arguments, expr)
+            }
             ExprKind::Tuple(parts) => self.values(parts),
             ExprKind::Component(whole, index) => {
                 let values = self.value(whole);
@@ -155,7 +158,7 @@ impl Lowerer<'_> {
         if self.types.is_reference(ty) { self.load_all(self.types.record_shape(ty), values[0]) } else { values.into() }
     }
 
-    fn component(&self, ty: Ty, index: usize) -> Component {
+    pub(super) fn component(&self, ty: Ty, index: usize) -> Component {
         self.types.components(self.types.part_types(ty)).swap_remove(index)
     }
 
@@ -168,7 +171,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn field_index(&self, ty: Ty, name: Name) -> Option<usize> {
+    pub(super) fn field_index(&self, ty: Ty, name: Name) -> Option<usize> {
         self.types.type_def(ty)?.fields().iter().position(|field| field.name == name)
     }
 
@@ -236,7 +239,7 @@ impl Lowerer<'_> {
     }
 
     /// The address of an element, from a collection's pointer and length and an index.
-    fn checked_element(&mut self, collection: Ty, operands: &[Value]) -> (Shape, Value) {
+    pub(super) fn checked_element(&mut self, collection: Ty, operands: &[Value]) -> (Shape, Value) {
         self.effect(Op::Check(Condition::Below), &[operands[2], operands[1]]);
         self.element(collection, operands[0], operands[2])
     }
@@ -244,34 +247,5 @@ impl Lowerer<'_> {
     pub(super) fn element(&mut self, collection: Ty, base: Value, index: Value) -> (Shape, Value) {
         let (_, shape) = self.types.element(collection);
         (shape, self.emit(Op::Element(shape), Scalar::Pointer, &[base, index]))
-    }
-
-    /// As in F#, the bounds of the target are checked after the value is computed.
-    fn assignment(&mut self, target: &Expr, value: &Expr) -> Args {
-        let operands = match &target.kind {
-            ExprKind::Member(subject, _) => self.value(subject),
-            ExprKind::Index(collection, index) => self.values([&**collection, index]),
-            _ => Args::new(),
-        };
-        let values = self.value(value);
-        match &target.kind {
-            ExprKind::Local(local) => self.assign(*local, &values),
-            ExprKind::Global(def, _) => {
-                let address = self.function.address(Symbol::Static(*def, 0));
-                self.store(self.types.variable_shape(self.resolve(target.ty)), 0, address, &values);
-            }
-            ExprKind::Member(subject, name) => {
-                let record = self.resolve(subject.ty);
-                let first =
-                    self.field_index(record, *name).map_or(0, |index| self.component(record, index).scalars.start);
-                self.store(self.types.record_shape(record), first, operands[0], &values);
-            }
-            ExprKind::Index(collection, _) => {
-                let (shape, address) = self.checked_element(self.resolve(collection.ty), &operands);
-                self.store(shape, 0, address, &values);
-            }
-            _ => {}
-        }
-        Args::new()
     }
 }

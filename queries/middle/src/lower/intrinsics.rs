@@ -1,5 +1,6 @@
 //! The operations that the library declares and the compiler supplies.
 
+use clef_front::format::Spec;
 use clef_front::intrinsic::Intrinsic;
 use clef_front::typed::Expr;
 use clef_front::types::{Primitive, Ty};
@@ -11,6 +12,7 @@ use smallvec::smallvec;
 use super::Lowerer;
 use super::floats::is_float;
 use super::structural::Relation;
+use super::text::Piece;
 use crate::Settings;
 use crate::representation::scalar_of;
 
@@ -19,7 +21,9 @@ impl Lowerer<'_> {
         use Intrinsic::*;
         let result = self.resolve(whole.ty);
         match intrinsic {
-            Add if result.primitive() == Some(Primitive::String) => return self.build_text(whole),
+            Add if result.primitive() == Some(Primitive::String) && operands.len() == 2 => {
+                return self.build_text(whole);
+            }
             ToText => return self.build_text(whole),
             Write | WriteLine | WriteError | WriteErrorLine => {
                 let hook = if matches!(intrinsic, Write | WriteLine) { Hook::Write } else { Hook::WriteError };
@@ -37,14 +41,21 @@ impl Lowerer<'_> {
         }
         let subject = self.resolve(operands[0].ty);
         let values = self.values(operands);
+        if let Some(values) = self.own_operator(intrinsic, result, &values) {
+            return values;
+        }
         let (left, right) = values.split_at(values.len() / 2);
         let value = match intrinsic {
+            Add if result.primitive() == Some(Primitive::String) => {
+                return self.join(&[left, right].map(|text| Piece::Value(result, text.into(), Spec::default())));
+            }
             Add | Subtract | Multiply | Divide | Remainder | Negate | SquareRoot if is_float(result) => {
                 self.float_arithmetic(intrinsic, result, &values)
             }
             One if let Some(float) = result.primitive().filter(|primitive| primitive.is_float()) => {
                 self.function.integer(float.float_bits(1.0), scalar_of(float))
             }
+            HashParts => self.hash_parts(subject, &values),
             IsFloat => self.function.word(is_float(subject).into()),
             BitCast => return self.bit_cast(&values, subject, result),
             DescribeParts => return self.describe_parts(subject, &values, result),
@@ -65,7 +76,7 @@ impl Lowerer<'_> {
             CompareParts => self.relate_parts(Relation::Order, subject, left, right),
             Convert if subject.primitive() == Some(Primitive::String) => self.parse(&values, result),
             Convert => self.convert(values[0], subject, result),
-            Zero | One => {
+            Zero | One | Default => {
                 return self
                     .scalars_of(whole)
                     .into_iter()

@@ -25,16 +25,17 @@ impl Lowerer<'_> {
         let scalars = self.types.flatten([self.resolve(declared.ty)]);
         self.locals[local.0 as usize] =
             Binding::Variables(scalars.into_iter().map(|ty| self.function.variables.push(ty)).collect());
-        self.assign(local, values);
+        self.assign(local, 0, values);
     }
 
-    pub(super) fn assign(&mut self, local: LocalId, values: &[Value]) {
+    /// Sets the scalars from the index `first` on.
+    pub(super) fn assign(&mut self, local: LocalId, first: usize, values: &[Value]) {
         let variables = match &self.locals[local.0 as usize] {
             Binding::Variables(variables) => variables,
-            &Binding::Cell(shape, address) => return self.store(shape, 0, address, values),
+            &Binding::Cell(shape, address) => return self.store(shape, first, address, values),
             Binding::Values(_) => return,
         };
-        for (&variable, &value) in variables.iter().zip(values) {
+        for (&variable, &value) in variables[first..].iter().zip(values) {
             self.function.append(self.block, Op::Set(variable), Scalar::I32, &[value], self.loc);
         }
     }

@@ -3,6 +3,7 @@
 mod calls;
 mod closures;
 mod describe;
+mod dispatch;
 mod expressions;
 mod floats;
 mod generators;
@@ -10,6 +11,7 @@ mod intrinsics;
 mod locals;
 mod loops;
 mod patterns;
+mod places;
 mod structural;
 mod text;
 mod unions;
@@ -123,7 +125,7 @@ impl Lowerer<'_> {
     }
 
     fn resolve(&self, ty: Ty) -> Ty {
-        self.body.resolve(ty, &self.instance.type_arguments)
+        self.body.resolve(ty, &self.instance.type_arguments).erased()
     }
 
     fn scalars_of(&self, expr: &Expr) -> Vec<Scalar> {

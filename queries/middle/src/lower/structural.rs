@@ -1,4 +1,4 @@
-//! Structural equality and comparison.
+//! Structural equality, comparison and hashing.
 //!
 //! Scalars compare in place. Every other type calls a function of the library, which has one instance for each type and
 //! compares one level of it.
@@ -91,6 +91,9 @@ impl Lowerer<'_> {
 
     /// One level of a tuple, record or union.
     pub(super) fn relate_parts(&mut self, relation: Relation, ty: Ty, left: &[Value], right: &[Value]) -> Value {
+        if let [Some((list, left)), Some((_, right))] = [left, right].map(|values| self.sorted_list(ty, values)) {
+            return self.relate(relation, list, &left, &right);
+        }
         let union = self.types.of(ty);
         self.joined(&[relation.result()], |lowerer, decided| {
             if union.case_slots.is_empty() {
@@ -113,6 +116,44 @@ impl Lowerer<'_> {
                 lowerer.relate_each(relation, lowerer.types.case_types(ty, case), &left, &right, decided);
             }
         })[0]
+    }
+
+    /// One level of a value's hash. Only the hashes of integers are the same as in F#.
+    pub(super) fn hash_parts(&mut self, ty: Ty, values: &[Value]) -> Value {
+        if let Some((list, values)) = self.sorted_list(ty, values) {
+            return self.hash_parts(list, &values);
+        }
+        let collection = match ty.kind() {
+            TyKind::Array(element) => Some(("hashArray", *element)),
+            TyKind::Primitive(Primitive::String) => Some(("hashArray", Ty::of(Primitive::U8))),
+            TyKind::Primitive(primitive) if primitive.bits() == 64 || primitive.is_float() => Some(("hashWide", ty)),
+            _ => ty.element_of(CoreType::List).map(|element| ("hashList", element)),
+        };
+        if let Some((name, argument)) = collection {
+            return self.call_library(STRUCTURAL, name, vec![argument], values, &[Scalar::I32])[0];
+        } else if self.types.primitive(ty).is_some() {
+            return self.emit(Op::Convert, Scalar::I32, values);
+        }
+        let (cases, tag) = (self.types.of(ty).case_slots.len(), self.tag(ty, values));
+        if cases == 0 {
+            let contents = self.contents(ty, values);
+            return self.hash_each(tag, self.types.part_types(ty), &contents);
+        }
+        self.joined(&[Scalar::I32], |lowerer, join| {
+            for (case, block) in (0..).zip(lowerer.switch(tag, (0..cases as i64).collect(), None)) {
+                lowerer.block = block;
+                let contents = lowerer.case_contents(ty, case, values);
+                let hash = lowerer.hash_each(tag, lowerer.types.case_types(ty, case), &contents);
+                lowerer.jump(join, &[hash]);
+            }
+        })[0]
+    }
+
+    fn hash_each(&mut self, seed: Value, types: Vec<Ty>, values: &[Value]) -> Value {
+        self.types.components(types).into_iter().fold(seed, |hash, part| {
+            let arguments = [&[hash], &values[part.scalars]].concat();
+            self.call_library(STRUCTURAL, "hashOnto", vec![part.ty], &arguments, &[Scalar::I32])[0]
+        })
     }
 
     fn relate_each(&mut self, relation: Relation, types: Vec<Ty>, left: &[Value], right: &[Value], decided: Block) {

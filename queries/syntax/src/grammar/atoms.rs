@@ -23,7 +23,7 @@ pub(super) fn at_atom(p: &Parser) -> bool {
 pub(super) fn postfixed(p: &mut Parser) {
     p.nested(|p| {
         let start = p.checkpoint();
-        let is_constant = is_literal(p.peek());
+        let mut is_constant = is_literal(p.peek());
         atom(p);
         loop {
             let kind = if p.at(Dot) && p.nth(1).kind == LBracket || p.at_adjacent(LBracket) {
@@ -42,6 +42,7 @@ pub(super) fn postfixed(p: &mut Parser) {
             } else {
                 return;
             };
+            is_constant = false;
             p.wrap(start, kind);
             if !p.deepen() {
                 return;
