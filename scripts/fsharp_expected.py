@@ -27,6 +27,9 @@ module Console =
     let write (text: string) = System.Console.Out.Write text
     let writeln (text: string) = System.Console.Out.Write(text + "\\n")
 
+module Memory =
+    let regionUsed () = 0
+
 module Format =
     let int (value: int) = string value
     let int64 (value: int64) = string value

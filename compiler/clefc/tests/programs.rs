@@ -9,6 +9,21 @@ use std::time::{Duration, Instant};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const TRAP_STATUS: i32 = 134;
+const M0_RAM_BYTES: u32 = 16 * 1024;
+
+const LIST_PROGRAM: &str = r#"
+let mutable cells: int list = []
+
+[<EntryPoint>]
+let main _ =
+    let before = Memory.regionUsed ()
+    for cell in 1 .. LENGTH do
+        cells <- cell :: cells
+    printfn "built %d in the region: %b" cells.Length (Memory.regionUsed () - before >= 8 * cells.Length)
+    cells <- []
+    printfn "left %d" (Memory.regionUsed () - before)
+    0
+"#;
 
 #[derive(Clone, Copy)]
 struct Board {
@@ -63,6 +78,22 @@ fn line_endings_and_a_byte_order_mark_change_no_image() {
         });
         assert!(first == second, "{} builds differently", program.display());
     }
+}
+
+#[test]
+fn the_longest_list_that_fits_is_dropped_in_constant_stack() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("list.clef");
+    let outcome = |length: &u32| {
+        fs::write(&source, LIST_PROGRAM.replace("LENGTH", &length.to_string())).unwrap();
+        run(&build(&source, M0, "size", folder.path()).unwrap(), M0).unwrap()
+    };
+    let lengths: Vec<u32> = (1..=M0_RAM_BYTES / 8).collect();
+    let fitting = lengths.partition_point(|length| outcome(length).1.starts_with("built"));
+    let longest = lengths[..fitting].last().unwrap();
+    assert!(*longest >= 500, "only {longest} cells fit");
+    assert_eq!(outcome(longest), (Some(0), format!("built {longest} in the region: true\nleft 0\n")));
+    assert_eq!(outcome(&(longest + 1)).0, Some(TRAP_STATUS));
 }
 
 fn check_every_program(board: Board, goal: &str) {
