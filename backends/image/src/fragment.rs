@@ -13,6 +13,8 @@ pub struct Fragment {
     pub size: u32,
     pub alignment: u32,
     pub is_code: bool,
+    /// Whether start-up has to switch the floating-point unit on for it.
+    pub uses_fpu: bool,
     /// Whether it is an object with a field that could be written.
     pub is_mutable: bool,
     pub relocations: Vec<Relocation>,

@@ -89,6 +89,11 @@ impl Linker {
         self.ids.get(&symbol).is_some_and(|&id| walk.is_seen[id as usize])
     }
 
+    /// Whether a finished walk has come to code for the floating-point unit.
+    pub fn has_reached_fpu(&self, walk: &Walk) -> bool {
+        self.entries.iter().zip(&walk.is_seen).any(|(entry, &is_seen)| is_seen && entry.fragment.uses_fpu)
+    }
+
     pub fn supply(&mut self, walk: &mut Walk, symbol: Symbol, fragment: Arc<Fragment>) {
         let id = self.id(symbol);
         if !Arc::ptr_eq(&self.entries[id as usize].fragment, &fragment) {

@@ -21,24 +21,29 @@ use clef_ir::{Instance, Symbol};
 use clef_middle::{Context, InstanceKey, Settings};
 
 pub use crate::data::{data, stride, vector_table};
-use crate::isa::Isa;
+use crate::isa::{Instruction, Isa};
 
 /// The instruction set to generate. There is one for each database.
 #[salsa::input(singleton)]
 pub struct Core {
     #[returns(copy)]
     pub isa: Isa,
+    /// Whether it has the single-precision floating-point unit.
+    #[returns(copy)]
+    pub has_fpu: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Options {
     isa: Isa,
+    has_fpu: bool,
     goal: Goal,
 }
 
 impl Options {
     fn get(db: &dyn Db) -> Self {
-        Self { isa: Core::get(db).isa(db), goal: Settings::get(db).goal(db) }
+        let core = Core::get(db);
+        Self { isa: core.isa(db), has_fpu: core.has_fpu(db), goal: Settings::get(db).goal(db) }
     }
 }
 
@@ -77,7 +82,8 @@ fn machine_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Arc<Fragment> {
     let _span = tracing::info_span!("machine_code").entered();
     let Selected { function, written, diagnostics } = selected(db, key);
     let code = emit::emit(function, allocated(db, key), Options::get(db), None);
-    Arc::new(Fragment { written: written.clone(), diagnostics: diagnostics.clone(), ..code })
+    let uses_fpu = function.insts.iter().flat_map(|inst| &inst.body).any(|part| matches!(part, Instruction::Fpu(_)));
+    Arc::new(Fragment { uses_fpu, written: written.clone(), diagnostics: diagnostics.clone(), ..code })
 }
 
 /// The function that every allocation in the region calls.

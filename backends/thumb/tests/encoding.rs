@@ -5,14 +5,16 @@ use std::fs;
 use std::process::Command;
 
 use clef_ir::Condition;
-use clef_thumb::isa::{Address, Alu, Comparison, Encoding, Instruction, Isa, Operand, Reg, Shift, Width};
+use clef_thumb::isa::{
+    Address, Alu, Comparison, Encoding, Fpu, FpuBinary, FpuUnary, Instruction, Isa, Operand, Reg, Shift, Single, Width,
+};
 use fastrand::Rng;
 
 const SAMPLES: usize = 150_000;
 
 #[test]
 fn armv6m_encodings_agree_with_binutils() {
-    let left_out = [7, 8, 9, 11, 17, 21, form(Instruction::Nop)];
+    let left_out = [7, 8, 9, 11, 17, 21, 29, form(Instruction::Nop)];
     let forms = compare(Isa::Thumb1, "cortex-m0");
     assert_eq!(forms, (1..=FORMS).filter(|form| !left_out.contains(form)).collect());
 }
@@ -48,7 +50,7 @@ fn branches_reach_exactly_as_far_as_the_architecture_says() {
     }
 }
 
-const FORMS: u32 = 26;
+const FORMS: u32 = 29;
 
 /// A new instruction needs a number here, and then the tests above fail until [`random_instruction`] makes it.
 fn form(instruction: Instruction) -> u32 {
@@ -80,6 +82,9 @@ fn form(instruction: Instruction) -> u32 {
         Breakpoint(_) => 24,
         WaitForInterrupt => 25,
         Nop => 26,
+        DataBarrier => 27,
+        InstructionBarrier => 28,
+        Fpu(_) => 29,
     }
 }
 
@@ -121,7 +126,8 @@ fn is_assembled_as_for_armv4t(instruction: Instruction) -> bool {
 
 fn assemble<'a>(lines: impl Iterator<Item = &'a str>, cpu: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let source: Vec<&str> = [".syntax unified", ".thumb", ".balign 4"].into_iter().chain(lines).chain([""]).collect();
+    let source: Vec<&str> =
+        [".syntax unified", ".thumb", ".fpu fpv4-sp-d16", ".balign 4"].into_iter().chain(lines).chain([""]).collect();
     fs::write(folder.path().join("code.s"), source.join("\n")).expect("the folder is writable");
     let run = |tool: &str, arguments: &[&str]| {
         let output = Command::new(tool).args(arguments).current_dir(&folder).output().expect("run scripts/setup");
@@ -155,7 +161,7 @@ fn random_instruction(rng: &mut Rng) -> Instruction {
     let saved = rng.u16(..) & pick(rng, &[0xFF, 0x1FFF, 0x0110]);
     let stack_op = pick(rng, &[Alu::Add, Alu::Sub]);
     let on_stack = |dst, right| I::Alu { op: stack_op, dst, left: Reg::SP, right, set_flags: false };
-    match rng.u32(..40) {
+    match rng.u32(..43) {
         0 | 1 => I::Move { dst, src: operand(rng) },
         2 => I::MoveNot { dst, src: operand(rng) },
         3..12 => I::Alu { op: operation(rng), dst, left, right: operand(rng), set_flags: flag },
@@ -183,8 +189,26 @@ fn random_instruction(rng: &mut Rng) -> Instruction {
         36 => I::BranchLink(offset),
         37 => I::TableBranch { halfwords: flag, index: right },
         38 => pick(rng, &[I::BranchExchange(dst), I::BranchLinkExchange(dst), I::SetMainStack(dst)]),
+        39 | 40 => I::Fpu(fpu_instruction(rng)),
+        41 => pick(rng, &[I::DataBarrier, I::InstructionBarrier]),
         _ => pick(rng, &[I::Undefined, I::Breakpoint(offset as u8), I::WaitForInterrupt, I::Nop]),
     }
+}
+
+fn fpu_instruction(rng: &mut Rng) -> Fpu {
+    use FpuUnary::*;
+    let [dst, left, right] = [(); 3].map(|()| Single(rng.u8(..34)));
+    let binary = pick(rng, &[FpuBinary::Add, FpuBinary::Sub, FpuBinary::Mul, FpuBinary::Div]);
+    let unary = pick(rng, &[SquareRoot, FromSigned, FromUnsigned, ToSigned, ToUnsigned]);
+    let choices = [
+        Fpu::MoveIn { dst, src: register(rng) },
+        Fpu::MoveOut { dst: register(rng), src: right },
+        Fpu::Binary { op: binary, dst, left, right },
+        Fpu::Unary { op: unary, dst, src: right },
+        Fpu::Compare { left, right },
+        Fpu::ReadFlags,
+    ];
+    pick(rng, &choices)
 }
 
 fn register(rng: &mut Rng) -> Reg {

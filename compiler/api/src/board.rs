@@ -65,6 +65,7 @@ pub(crate) fn descriptor_in(db: &dyn Db, file: FileId) -> Option<DefId> {
 pub(crate) struct Board {
     pub description: String,
     pub architecture: Architecture,
+    pub has_fpu: bool,
     pub flash: Region,
     pub ram: Region,
     pub may_allocate: bool,
@@ -125,6 +126,7 @@ fn read(value: &Reflected) -> Result<Board, String> {
     let board = Board {
         description: text(field("Description")),
         architecture: architecture(field("Core")),
+        has_fpu: matches!(case(field("Core")).0, "CortexM4F" | "CortexM7F" | "CortexM33F"),
         flash: region(field("Flash"), "Flash")?,
         ram: region(field("Ram"), "Ram")?,
         may_allocate: case(field("Model")).0 != "Static",
@@ -166,7 +168,7 @@ fn architecture(core: &Reflected) -> Architecture {
     match case(core).0 {
         "CortexM0" | "CortexM0Plus" => Architecture::V6M,
         "CortexM3" => Architecture::V7M,
-        "CortexM33" => Architecture::V8MMainline,
+        "CortexM33" | "CortexM33F" => Architecture::V8MMainline,
         _ => Architecture::V7EM,
     }
 }

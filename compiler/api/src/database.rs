@@ -52,7 +52,7 @@ impl Database {
             executed,
         };
         Settings::new(&db, Goal::Size, None, true, false);
-        Core::new(&db, Isa::Thumb2);
+        Core::new(&db, Isa::Thumb2, false);
         db
     }
 

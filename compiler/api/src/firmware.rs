@@ -7,7 +7,7 @@ use clef_front::Loc;
 use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::gateway::Stale;
 use clef_image::formats::{self, RP2040_BOOT_CODE_SIZE};
-use clef_image::{Fragment, Image, Linker, MemoryMap, Overflow};
+use clef_image::{Fragment, Image, Linker, MemoryMap, Overflow, Walk};
 use clef_ir::{Instance, Symbol, optimise};
 use clef_middle::{Context, Settings, startup};
 use clef_thumb::Core;
@@ -49,12 +49,18 @@ impl Firmware {
     ) -> Result<(Size, Vec<Artifact>), Failure> {
         self.publish_board(db, board, options.goal, project.may_allocate.unwrap_or(board.may_allocate));
         let boot = board.second_stage.map(|stage| boot_block(db, stage)).transpose()?.unwrap_or_default();
-        let vector_table = clef_thumb::vector_table(startup("reset"), startup("fault"), board.vectors);
+        let table_for = |reset| clef_thumb::vector_table(startup(reset), startup("fault"), board.vectors);
+        let mut vector_table = table_for("reset");
         // Whether the program allocates does not depend on whether it counts, so one more walk settles both.
-        let has_region = self.compile_reachable(db, vector_table);
+        let mut walk = self.compile_reachable(db, vector_table);
+        let has_region = self.linker.has_reached(&walk, clef_thumb::allocator());
         if Settings::get(db).counts(db) != has_region {
             Settings::get(db).set_counts(db).to(has_region);
             self.linker.invalidate_all();
+            walk = self.compile_reachable(db, vector_table);
+        }
+        if board.has_fpu && self.linker.has_reached_fpu(&walk) {
+            vector_table = table_for("resetWithFpu");
             self.compile_reachable(db, vector_table);
         }
         let Project { stack_size, region_size, .. } = *project;
@@ -122,14 +128,17 @@ impl Firmware {
         if settings.hooks(db) != Some(board.hooks) {
             settings.set_hooks(db).to(Some(board.hooks));
         }
+        if core.has_fpu(db) != board.has_fpu {
+            core.set_has_fpu(db).to(board.has_fpu);
+            self.linker.invalidate_all();
+        }
         if core.isa(db) != board.isa() {
             core.set_isa(db).to(board.isa());
         }
     }
 
-    /// Tells whether the program allocates.
     #[tracing::instrument(skip_all, name = "schedule")]
-    fn compile_reachable(&mut self, db: &Database, vector_table: Symbol) -> bool {
+    fn compile_reachable(&mut self, db: &Database, vector_table: Symbol) -> Walk {
         let compile = |db: &Database, &symbol: &Symbol| -> Arc<Fragment> {
             match symbol {
                 Symbol::Function(instance) => clef_thumb::code(db, instance).clone(),
@@ -140,7 +149,7 @@ impl Firmware {
         loop {
             let stale = self.linker.next_stale(&mut walk);
             if stale.is_empty() {
-                return self.linker.has_reached(&walk, clef_thumb::allocator());
+                return walk;
             }
             for (&symbol, fragment) in stale.iter().zip(workers::map(db, &stale, compile)) {
                 self.linker.supply(&mut walk, symbol, fragment);

@@ -1,10 +1,13 @@
 //! Thumb instructions as data. The encoder is the one authority on which operands a core accepts.
 
+mod fpu;
 mod narrow;
 mod text;
 mod wide;
 
 use clef_ir::Condition;
+
+pub use self::fpu::{Fpu, FpuBinary, FpuUnary, Single};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Isa {
@@ -212,6 +215,10 @@ pub enum Instruction {
         halfwords: bool,
         index: Reg,
     },
+    /// Only for a core that has the unit.
+    Fpu(Fpu),
+    DataBarrier,
+    InstructionBarrier,
     SetMainStack(Reg),
     Undefined,
     Breakpoint(u8),
@@ -256,7 +263,11 @@ impl Instruction {
     }
 
     pub fn encode_wide(self, isa: Isa) -> Option<Encoding> {
-        let is_available = isa == Isa::Thumb2 || matches!(self, Self::BranchLink(_) | Self::SetMainStack(_));
+        let is_available = isa == Isa::Thumb2
+            || matches!(
+                self,
+                Self::BranchLink(_) | Self::SetMainStack(_) | Self::DataBarrier | Self::InstructionBarrier
+            );
         wide::encode(self).filter(|_| is_available).map(|(first, second)| Encoding::Wide(first as u16, second as u16))
     }
 
@@ -336,6 +347,8 @@ impl Instruction {
             Self::BranchExchange(reg) | Self::BranchLinkExchange(reg) | Self::SetMainStack(reg) => {
                 ([Some(reg), None, None], [None, None])
             }
+            Self::Fpu(Fpu::MoveIn { src, .. }) => ([Some(src), None, None], [None, None]),
+            Self::Fpu(Fpu::MoveOut { dst, .. }) => ([None, None, None], [Some(dst), None]),
             _ => return,
         };
         uses.into_iter()

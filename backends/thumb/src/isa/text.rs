@@ -58,6 +58,9 @@ impl Instruction {
             BranchLinkExchange(reg) => format!("blx {reg}"),
             TableBranch { halfwords: true, index } => format!("tbh [pc, {index}, lsl #1]"),
             TableBranch { index, .. } => format!("tbb [pc, {index}]"),
+            Fpu(instruction) => instruction.to_string(),
+            DataBarrier => "dsb sy".to_owned(),
+            InstructionBarrier => "isb sy".to_owned(),
             SetMainStack(reg) => format!("msr msp, {reg}"),
             Undefined => "udf #0".to_owned(),
             Breakpoint(code) => format!("bkpt {code:#x}"),
@@ -67,7 +70,7 @@ impl Instruction {
     }
 }
 
-fn name(op: impl fmt::Debug) -> String {
+pub(super) fn name(op: impl fmt::Debug) -> String {
     format!("{op:?}").to_lowercase()
 }
 

@@ -57,6 +57,9 @@ pub(super) fn encode(instruction: Instruction) -> Option<Halves> {
         Branch { condition: None, offset } => clef_image::long_branch(false, offset)?,
         BranchLink(offset) => clef_image::long_branch(true, offset)?,
         TableBranch { halfwords, index } => (0xE8DF, 0xF000 | u32::from(halfwords) << 4 | index.0),
+        Fpu(instruction) => instruction.encode()?,
+        DataBarrier => (0xF3BF, 0x8F4F),
+        InstructionBarrier => (0xF3BF, 0x8F6F),
         SetMainStack(src) => (0xF380 | src.0, 0x8808),
         _ => return None,
     })

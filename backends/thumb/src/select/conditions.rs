@@ -14,6 +14,12 @@ impl Selector<'_> {
             return self.wide_test(condition, left, right);
         }
         let is_equality = matches!(condition, Condition::Equal | Condition::NotEqual);
+        if is_equality
+            && self.ir.as_integer(right) == Some(0)
+            && let Some((body, holds)) = self.float_test(left)
+        {
+            return (body, if condition == Condition::Equal { holds.negated() } else { holds });
+        }
         let masked = self.ir.as_binary(left, BinaryOp::And).filter(|_| is_equality && self.is_foldable(left));
         match (self.ir.as_integer(right), masked) {
             (Some(0), Some((bits, mask))) => (smallvec![self.test_bits(bits, mask)], condition),

@@ -89,7 +89,10 @@ impl Selector<'_> {
                 self.transfer(false, shape.field(field), inst.args[1], inst.args[0], offset_of(shape, field))
             }
             Op::New(shape) => self.initialise(value, shape),
-            Op::VolatileStore(scalar) => self.transfer(false, scalar, inst.args[1], inst.args[0], 0),
+            Op::VolatileStore(scalar) => {
+                self.transfer(false, scalar, inst.args[1], inst.args[0], 0);
+                self.await_fpu_access(inst.args[0]);
+            }
             _ => self.transfer(true, inst.ty, value, inst.args[0], 0),
         }
     }
