@@ -30,7 +30,20 @@ module Console =
 module Memory =
     let regionUsed () = 0
 
+module Parse =
+    let float (text: string) =
+        let parts = text.TrimStart('-').Split '.'
+        let fraction = if parts.Length > 1 then float parts[1] / pown 10.0 parts[1].Length else 0.0
+        (float parts[0] + fraction) * (if text.StartsWith '-' then -1.0 else 1.0)
+    let int (text: string) = System.Int32.Parse text
+    let int64 (text: string) = System.Int64.Parse text
+
 module Format =
+    let float (value: float) =
+        let next (rest: float) = Some(int (rest * 10.0), rest * 10.0 % 1.0)
+        let digits = Seq.unfold next (abs value % 1.0) |> Seq.take 15 |> Seq.map string |> String.concat ""
+        let text = sprintf "%s%.0f.%s" (if value < 0.0 then "-" else "") (truncate (abs value)) digits
+        text.TrimEnd('0').TrimEnd '.'
     let int (value: int) = string value
     let int64 (value: int64) = string value
     let bool (value: bool) = if value then "true" else "false"
