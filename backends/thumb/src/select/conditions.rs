@@ -90,11 +90,14 @@ impl Selector<'_> {
         let is_zero = self.ir.as_integer(right) == Some(0);
         match condition.with_sign(true) {
             Condition::Equal | Condition::NotEqual => {
-                let mut differences = self.pair(left);
-                if !is_zero {
-                    let right = self.pair(right);
-                    differences = [0, 1].map(|half| self.combined(Alu::Eor, differences[half], right[half]));
-                }
+                let differences = [0, 1].map(|half| {
+                    let left = self.half(left, half);
+                    if self.ir.as_integer(right).is_some_and(|number| (number >> (32 * half)) as u32 == 0) {
+                        return left;
+                    }
+                    let right = self.half(right, half);
+                    self.combined(Alu::Eor, left, right)
+                });
                 let any = self.combined(Alu::Orr, differences[0], differences[1]);
                 self.test_number(condition, any, 0)
             }

@@ -17,18 +17,7 @@ impl Selector<'_> {
     pub(super) fn wide_binary(&mut self, op: BinaryOp, value: Value, left: Value, right: Value) {
         match (op, self.ir.as_integer(right)) {
             (Add | Subtract, _) => self.with_carry(op, value, left, right),
-            (And | Or | Xor, number) => {
-                for half in 0..2 {
-                    let (dst, left) = (self.half(value, half), self.half(left, half));
-                    match (number, alu_op(op)) {
-                        (None, Some(op)) => {
-                            let right = Operand::Reg(self.half(right, half));
-                            self.emit(Instruction::alu(op, dst, left, right));
-                        }
-                        _ => self.register_with_number(op, dst, left, (number.unwrap_or(0) >> (32 * half)) as u32),
-                    }
-                }
-            }
+            (And | Or | Xor, _) => (0..2).for_each(|half| self.bitwise_half(op, value, left, right, half)),
             (Multiply, _) if self.has_thumb2() => self.wide_multiply(value, left, right),
             (Multiply, _) => self.call_helper("multiply64", &[left, right], value),
             (Divide | DivideUnsigned | Remainder | RemainderUnsigned, _) => {
@@ -43,6 +32,28 @@ impl Selector<'_> {
             (ShiftLeft, None) => self.call_helper("shiftLeft64", &[left, right], value),
             (ShiftRight, None) => self.call_helper("shiftRight64", &[left, right], value),
             (ShiftRightUnsigned | RotateRight, None) => self.call_helper("shiftRightUnsigned64", &[left, right], value),
+        }
+    }
+
+    fn bitwise_half(&mut self, op: BinaryOp, value: Value, left: Value, right: Value, half: u32) {
+        let dst = self.half(value, half);
+        let number = self.ir.as_integer(right).map(|number| (number >> (32 * half)) as u32);
+        match (op, number, alu_op(op)) {
+            (And, Some(fixed @ 0), _) | (Or, Some(fixed @ u32::MAX), _) => {
+                self.copy(vec![(dst, Source::Word(Word::Integer(fixed)))])
+            }
+            (And, Some(u32::MAX), _) | (Or | Xor, Some(0), _) => {
+                let unchanged = self.source(left, half);
+                self.copy(vec![(dst, unchanged)]);
+            }
+            (_, None, Some(op)) => {
+                let (left, right) = (self.half(left, half), self.half(right, half));
+                self.emit(Instruction::alu(op, dst, left, Operand::Reg(right)));
+            }
+            _ => {
+                let left = self.half(left, half);
+                self.register_with_number(op, dst, left, number.unwrap_or(0));
+            }
         }
     }
 

@@ -23,16 +23,17 @@ impl Target {
             Width::Single => ("float32", "MathF", "UInt32BitsToSingle (uint32 word)", "SingleToUInt32Bits"),
             Width::Double => ("float", "Math", "UInt64BitsToDouble word", "DoubleToUInt64Bits"),
         };
-        let shown: String = expressions.iter().map(|expression| format!("    show ({expression})\n")).collect();
+        let shown: Vec<String> = expressions.iter().map(|expression| format!("hex ({expression})")).collect();
+        let shown = shown.join(" + ");
         let check = format!(
             "let read (word: uint64) = System.BitConverter.{read}
 let bits value = uint64 (System.BitConverter.{write} value)
 let log2 (value: {name}) = System.{math}.Log2 value
-let show (word: uint64) = Console.write (sprintf \"%x%08x \" (uint32 (word >>> 32)) (uint32 word))
+let hex (word: uint64) = sprintf \"%x%08x \" (uint32 (word >>> 32)) (uint32 word)
 let check (first: uint64, second: uint64) =
     let x, y = read first, read second
     ignore (x, y)
-{shown}"
+    Console.write ({shown})"
         );
         let cases: Vec<String> = pairs.iter().map(|[first, second]| format!("{first}UL, {second}UL")).collect();
         let words =
