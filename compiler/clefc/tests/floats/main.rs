@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod elementary;
+mod fpu;
 mod operands;
 mod target;
 mod text;

@@ -16,8 +16,8 @@ pub const SOFT: [Target; 2] = [Target("qemu-m0", Goal::Size), Target("qemu-m0", 
 pub const WITH_FPU: [Target; 2] = [Target("qemu-m4", Goal::Size), Target("qemu-m33", Goal::Speed)];
 
 impl Target {
-    /// The value of each `uint64` expression for each pair of bits. An expression sees the pair as the floats `x` and `y`
-    /// and as the integers `first` and `second`; `bits` gives the bits of a float.
+    /// The value of each `uint64` expression for each pair of bits. An expression sees the pair as the floats `x` and
+    /// `y` and as the integers `first` and `second`; `bits` gives the bits of a float.
     pub fn evaluate(self, width: Width, expressions: &[String], pairs: &[[u64; 2]]) -> Vec<Vec<u64>> {
         let (name, math, read, write) = match width {
             Width::Single => ("float32", "MathF", "UInt32BitsToSingle (uint32 word)", "SingleToUInt32Bits"),
