@@ -15,8 +15,9 @@ fn edits_and_boards_switch_the_fpu_on_and_off() {
     ];
     for (board, scaled, wanted) in steps {
         let main = "[<EntryPoint>]\nlet main _ = int (scale (Mmio.read32 (Mmio.reg32 0x4000_0000u)))";
-        host.set("scale.clef", &format!("let scale (reading: uint32) = {scaled}\n{main}"));
+        host.set("scale.clef", format!("let scale (reading: uint32) = {scaled}\n{main}"));
         let options = Options { board: Some(board.to_owned()), emit: vec![Emit::Map], ..Options::default() };
+        compiler.everything_changed();
         compiler.set_options(options.clone());
         let (edited, clean) = (compiler.build(), Compiler::new(host.clone(), "scale.clef", options).build());
         let map = String::from_utf8_lossy(&edited.artifacts[1].bytes);
