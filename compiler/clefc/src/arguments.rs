@@ -39,6 +39,11 @@ pub enum Command {
     },
     /// List the built-in boards
     Boards,
+    /// Say what an error or a warning means, and what to do about it
+    Explain {
+        /// As in `E0201`
+        code: String,
+    },
 }
 
 #[derive(Args)]

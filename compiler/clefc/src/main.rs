@@ -2,6 +2,7 @@
 
 mod arguments;
 mod emulator;
+mod explain;
 mod messages;
 mod new;
 mod output;
@@ -39,7 +40,8 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Check(arguments) => drop(Session::open(arguments).finish(Job::Check)?),
         Command::Run(arguments) => return emulator::run(&Session::open(arguments).finish(Job::Build)?),
         Command::Watch { build, run } => watch::watch(Session::open(build), run)?,
-        Command::Boards => messages::list_boards(),
+        Command::Explain { code } => explain::explain(&code)?,
+Command::Boards => messages::list_boards(),
     }
     Ok(ExitCode::SUCCESS)
 }

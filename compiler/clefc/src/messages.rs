@@ -127,6 +127,6 @@ pub fn tell(text: &str) {
     let _ = writeln!(anstream::stderr(), "{text}");
 }
 
-fn print_line(line: &dyn std::fmt::Display) {
+pub fn print_line(line: &dyn std::fmt::Display) {
     let _ = std::io::stdout().write_all(format!("{line}\n").as_bytes());
 }

@@ -29,3 +29,13 @@ fn each_mistake_gives_its_one_reviewed_message() {
         });
     }
 }
+
+#[test]
+fn explain_knows_every_code_and_no_other() {
+    let explain = |code: &str| Command::new(env!("CARGO_BIN_EXE_clefc")).args(["explain", code]).output().unwrap();
+    for code in clef_front::diagnostic::Code::ALL.iter().map(|code| code.as_str()) {
+        let text = String::from_utf8(explain(&code.to_lowercase()).stdout).unwrap();
+        assert!(text.starts_with(code) && text.contains("What to do: "), "{code}: {text}");
+    }
+    assert_eq!(explain("E9999").status.code(), Some(2));
+}

@@ -56,6 +56,7 @@ codes! {
     UnreachableArm = "W0002",
     DiscardedValue = "W0003",
     MisspeltCase = "W0004",
+    Unused = "W0005",
 }
 
 impl Code {
@@ -88,7 +89,8 @@ impl Code {
             Self::IncompleteMatch => "some values match nothing",
             Self::UnreachableArm => "never matches",
             Self::DiscardedValue => "this value is unused",
-            Self::MisspeltCase => "matches every value",
+            Self::Unused => "never used",
+Self::MisspeltCase => "matches every value",
             _ => "here",
         }
     }

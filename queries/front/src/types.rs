@@ -458,7 +458,7 @@ impl Class {
             "negatable" => Self::Operator(Operator::Negate),
             "withZero" => Self::Operator(Operator::Zero),
             "withOne" => Self::Operator(Operator::One),
-            "bits" => Self::Bits,
+            "bits" => Self::Bits, "countable" => Self::Countable,
             "convertible" => Self::Convertible,
             "enum" => Self::Enum,
             "printable" => Self::Printable,

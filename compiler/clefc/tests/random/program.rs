@@ -1,7 +1,7 @@
 //! Random well-typed programs, which are also F#.
 //!
 //! A program computes one checksum twice: in a module-level value, which the evaluator runs on unoptimised IR, and in
-//! `main`, from a seed that the optimiser cannot see. It prints both.
+//! `main`, from a seed that the optimiser cannot see. It prints both, and exits with the bytes that it has leaked.
 
 use std::fmt::Write;
 
@@ -61,7 +61,7 @@ impl Generator {
     fn function(&mut self) {
         let count = if self.rng.u32(..4) == 0 { self.rng.usize(5..12) } else { self.rng.usize(1..4) };
         let parameters: Vec<Type> = (0..count).map(|_| Type::random_parameter(&mut self.rng)).collect();
-        let result = Type::random(&mut self.rng, 2);
+        let result = Type::random_parameter(&mut self.rng);
         (self.scope, self.cost) = (Vec::new(), 1);
         let declared: Vec<String> =
             parameters.iter().map(|ty| format!("({}: {})", self.declare(ty, false), ty.name())).collect();
@@ -112,7 +112,7 @@ impl Generator {
         let _ = write!(
             self.text,
             "let evaluated = run {state} {seed}\nlet shared = {state}\nlet mutable seed = {seed}\n\
-             [<EntryPoint>]\nlet main _ =\n    printfn \"%u %u\" evaluated (run shared seed)\n    0\n"
+             [<EntryPoint>]\nlet main _ =\n    printfn \"%u %u\" evaluated (run shared seed)\n    Memory.regionUsed ()\n"
         );
     }
 
@@ -183,8 +183,10 @@ impl Generator {
         let (counter, array, integer) = (self.fresh_name(), self.array(), Integer::random(&mut self.rng));
         let Type::Array(element) = array.ty else { return };
         let mut first_line = None;
-        let (header, ty) = match self.rng.u32(..7) {
-            0 => (format!("for {counter} in {} do", array.name), element),
+        let (header, ty) = match self.rng.u32(..9) {
+7 => { let items = self.expression(&Type::List(Box::new(Type::Integer(integer))), 2); (format!("for {counter} in {items} do"), integer) }
+8 => (format!("for {counter} in {} do", self.sequence(integer)), integer),
+0 => (format!("for {counter} in {} do", array.name), element),
             1 => {
                 first_line = Some(format!("{0}.[{counter}] <- {0}.[{counter}] + {0}.[{counter} - 1]", array.name));
                 (format!("for {counter} in 1 .. {}.Length - 1 do", array.name), INT)
@@ -236,7 +238,16 @@ impl Generator {
         });
     }
 
-    fn block(&mut self, depth: u32, repeats: u32, open: impl FnOnce(&mut Self)) {
+    fn sequence(&mut self, item: Integer) -> String {
+ self.closure(|generator| {
+  let first = generator.number(item, 1);
+  let (outer, rest) = (generator.declare(&Type::Integer(INT), false), generator.expression(&Type::List(Box::new(Type::Integer(item))), 1));
+  let (condition, value) = (generator.expression(&Type::Bool, 1), generator.number(item, 2));
+  format!("seq {{ yield {first}; for {outer} in 0 .. 2 do if {condition} then yield {value} else yield! {rest} }}")
+ })
+}
+
+fn block(&mut self, depth: u32, repeats: u32, open: impl FnOnce(&mut Self)) {
         self.repeats *= repeats;
         self.indented(|generator| {
             open(generator);
@@ -320,7 +331,8 @@ fn noting(value: &str, ty: &Type) -> String {
             "noteWide state (match {value} with Idle -> 1UL | Other -> 2UL | One a -> uint64 a | Two(a, b) -> uint64 a ^^^ b \
              | Three(a, b, c) -> uint64 (a - c) + uint64 b)"
         ),
-        Type::Array(_) => format!("Array.iter (fun element -> note state (uint32 element)) {value}"),
+        Type::List(inner) => format!("(for item in {value} do ({}))", noting("item", inner)),
+Type::Array(_) => format!("Array.iter (fun element -> note state (uint32 element)) {value}"),
         Type::Function(..) => "()".to_owned(),
     }
 }

@@ -65,7 +65,8 @@ pub enum Type {
     /// The record and the union of [`PRELUDE`].
     Sample,
     Event,
-    /// Arrays and functions are only passed downwards, so that no program needs a heap.
+    List(Box<Type>),
+    /// Arrays and functions are passed and returned, and never compared or assigned.
     Array(Integer),
     Function(Box<Type>, Box<Type>),
 }
@@ -92,6 +93,7 @@ type Event =
     | Other
     | Three of int * uint32 * int
 type State = { mutable Hash: uint32; mutable Count: int; mutable Small: sbyte; mutable Wide: uint64; Cells: int[] }
+let push item items = match items with _ :: _ :: _ :: _ :: rest -> item :: rest | _ -> item :: items
 let note (state: State) (value: uint32) = state.Hash <- (state.Hash ^^^ value) * 16777619u + (state.Hash >>> 13)
 let noteWide (state: State) (value: uint64) = note state (uint32 value ^^^ uint32 (value >>> 32) * 3u)
 ";
@@ -104,7 +106,7 @@ impl Type {
             0 => Self::Bool,
             1 if depth > 0 => Self::Pair(inner(rng), inner(rng)),
             2 if depth > 0 => Self::Option(inner(rng)),
-            3 => Self::Sample,
+            5 | 6 if depth > 0 => Self::List(inner(rng)), 3 => Self::Sample,
             4 => Self::Event,
             _ => Self::Integer(Integer::random(rng)),
         }
@@ -124,7 +126,8 @@ impl Type {
             Self::Bool => "bool".to_owned(),
             Self::Pair(first, second) => format!("({} * {})", first.name(), second.name()),
             Self::Option(inner) => format!("{} option", inner.name()),
-            Self::Sample => "Sample".to_owned(),
+            Self::List(inner) => format!("{} list", inner.name()),
+Self::Sample => "Sample".to_owned(),
             Self::Event => "Event".to_owned(),
             Self::Array(element) => format!("{}[]", element.name),
             Self::Function(parameter, result) => format!("({} -> {})", parameter.name(), result.name()),
