@@ -41,7 +41,7 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Run(arguments) => return emulator::run(&Session::open(arguments).finish(Job::Build)?),
         Command::Watch { build, run } => watch::watch(Session::open(build), run)?,
         Command::Explain { code } => explain::explain(&code)?,
-Command::Boards => messages::list_boards(),
+        Command::Boards => messages::list_boards(),
     }
     Ok(ExitCode::SUCCESS)
 }

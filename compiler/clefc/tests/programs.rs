@@ -96,6 +96,24 @@ fn the_longest_list_that_fits_is_dropped_in_constant_stack() {
     assert_eq!(outcome(&(longest + 1)).0, Some(TRAP_STATUS));
 }
 
+#[test]
+fn the_examples_of_the_guides_are_programs_that_run() {
+    let programs = files_in(&repository().join("fixtures/programs"), "clef");
+    let programs: Vec<String> = programs.iter().map(|program| fs::read_to_string(program).unwrap()).collect();
+    for page in ["docs/language.md", "docs/memory.md"] {
+        let text = fs::read_to_string(repository().join(page)).unwrap();
+        let examples: Vec<&str> =
+            text.split("```fsharp\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+        assert!(!examples.is_empty(), "{page}");
+        for example in examples {
+            assert!(
+                programs.iter().any(|program| program == example),
+                "{page} has an example that is no fixture:\n{example}"
+            );
+        }
+    }
+}
+
 fn check_every_program(board: Board, goal: &str) {
     let root = repository();
     let suites = [

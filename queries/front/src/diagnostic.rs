@@ -90,7 +90,7 @@ impl Code {
             Self::UnreachableArm => "never matches",
             Self::DiscardedValue => "this value is unused",
             Self::Unused => "never used",
-Self::MisspeltCase => "matches every value",
+            Self::MisspeltCase => "matches every value",
             _ => "here",
         }
     }

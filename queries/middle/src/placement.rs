@@ -198,7 +198,10 @@ impl Callees for Known<'_, '_> {
     }
 
     fn reenters(&self, callee: Instance) -> bool {
-        self.context.leads_back(callee, self.caller) }
+        self.context.leads_back(callee, self.caller)
+    }
 
-fn values_reenter(&self) -> bool { may_allocate(self.context) && crate::specialise::is_recursive(self.context, self.caller) }
+    fn values_reenter(&self) -> bool {
+        may_allocate(self.context) && crate::specialise::is_recursive(self.context, self.caller)
+    }
 }

@@ -10,7 +10,7 @@ impl Generator {
         }
         let special = match (self.rng.u32(..16), ty) {
             (0..8, Type::Array(_) | Type::Function(..)) => self.call(ty, depth - 1),
-(_, Type::Array(_) | Type::Function(..)) => None,
+            (_, Type::Array(_) | Type::Function(..)) => None,
             (0, _) => {
                 let condition = self.expression(&Type::Bool, depth - 1);
                 Some(format!(
@@ -51,10 +51,11 @@ impl Generator {
             Type::Option(_) if self.rng.u32(..3) == 0 => format!("(None: {})", ty.name()),
             Type::Option(inner) => format!("(Some {})", self.expression(inner, depth)),
             Type::List(_) if depth == 0 && self.rng.bool() => format!("([]: {})", ty.name()),
-Type::List(inner) if depth == 0 => format!("[ {} ]", self.expression(inner, 0)),
-Type::List(_) if self.rng.u32(..4) == 0 => format!("(List.rev {})", self.expression(ty, depth)),
-Type::List(inner) => format!("(push {} {})", self.expression(inner, depth), self.expression(ty, depth)),
-Type::Sample => { let source = self.pick(|variable| variable.ty == Type::Sample).filter(|_| self.rng.bool());
+            Type::List(inner) if depth == 0 => format!("[ {} ]", self.expression(inner, 0)),
+            Type::List(_) if self.rng.u32(..4) == 0 => format!("(List.rev {})", self.expression(ty, depth)),
+            Type::List(inner) => format!("(push {} {})", self.expression(inner, depth), self.expression(ty, depth)),
+            Type::Sample => {
+                let source = self.pick(|variable| variable.ty == Type::Sample).filter(|_| self.rng.bool());
                 let first = if source.is_some() { self.rng.usize(1..4) } else { 0 };
                 let fields: Vec<String> = SAMPLE_FIELDS[first..]
                     .iter()
@@ -204,8 +205,10 @@ Type::Sample => { let source = self.pick(|variable| variable.ty == Type::Sample)
             Type::Pair(first, second) => format!("({}, {})", self.pattern(first, false), self.pattern(second, false)),
             Type::Option(inner) if self.rng.bool() => format!("(Some {})", self.pattern(inner, false)),
             Type::Option(_) => "None".to_owned(),
-Type::List(inner) if self.rng.u32(..4) > 0 => format!("({} :: {})", self.pattern(inner, false), self.pattern(ty, false)),
-Type::List(_) => "[]".to_owned(),
+            Type::List(inner) if self.rng.u32(..4) > 0 => {
+                format!("({} :: {})", self.pattern(inner, false), self.pattern(ty, false))
+            }
+            Type::List(_) => "[]".to_owned(),
             Type::Sample => {
                 let (name, field) = *self.choose(&SAMPLE_FIELDS);
                 format!("{{ {name} = {} }}", self.pattern(&Type::Integer(field), false))

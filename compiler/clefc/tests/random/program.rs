@@ -184,9 +184,12 @@ impl Generator {
         let Type::Array(element) = array.ty else { return };
         let mut first_line = None;
         let (header, ty) = match self.rng.u32(..9) {
-7 => { let items = self.expression(&Type::List(Box::new(Type::Integer(integer))), 2); (format!("for {counter} in {items} do"), integer) }
-8 => (format!("for {counter} in {} do", self.sequence(integer)), integer),
-0 => (format!("for {counter} in {} do", array.name), element),
+            7 => {
+                let items = self.expression(&Type::List(Box::new(Type::Integer(integer))), 2);
+                (format!("for {counter} in {items} do"), integer)
+            }
+            8 => (format!("for {counter} in {} do", self.sequence(integer)), integer),
+            0 => (format!("for {counter} in {} do", array.name), element),
             1 => {
                 first_line = Some(format!("{0}.[{counter}] <- {0}.[{counter}] + {0}.[{counter} - 1]", array.name));
                 (format!("for {counter} in 1 .. {}.Length - 1 do", array.name), INT)
@@ -239,15 +242,20 @@ impl Generator {
     }
 
     fn sequence(&mut self, item: Integer) -> String {
- self.closure(|generator| {
-  let first = generator.number(item, 1);
-  let (outer, rest) = (generator.declare(&Type::Integer(INT), false), generator.expression(&Type::List(Box::new(Type::Integer(item))), 1));
-  let (condition, value) = (generator.expression(&Type::Bool, 1), generator.number(item, 2));
-  format!("seq {{ yield {first}; for {outer} in 0 .. 2 do if {condition} then yield {value} else yield! {rest} }}")
- })
-}
+        self.closure(|generator| {
+            let first = generator.number(item, 1);
+            let (outer, rest) = (
+                generator.declare(&Type::Integer(INT), false),
+                generator.expression(&Type::List(Box::new(Type::Integer(item))), 1),
+            );
+            let (condition, value) = (generator.expression(&Type::Bool, 1), generator.number(item, 2));
+            format!(
+                "seq {{ yield {first}; for {outer} in 0 .. 2 do if {condition} then yield {value} else yield! {rest} }}"
+            )
+        })
+    }
 
-fn block(&mut self, depth: u32, repeats: u32, open: impl FnOnce(&mut Self)) {
+    fn block(&mut self, depth: u32, repeats: u32, open: impl FnOnce(&mut Self)) {
         self.repeats *= repeats;
         self.indented(|generator| {
             open(generator);
@@ -332,7 +340,7 @@ fn noting(value: &str, ty: &Type) -> String {
              | Three(a, b, c) -> uint64 (a - c) + uint64 b)"
         ),
         Type::List(inner) => format!("(for item in {value} do ({}))", noting("item", inner)),
-Type::Array(_) => format!("Array.iter (fun element -> note state (uint32 element)) {value}"),
+        Type::Array(_) => format!("Array.iter (fun element -> note state (uint32 element)) {value}"),
         Type::Function(..) => "()".to_owned(),
     }
 }

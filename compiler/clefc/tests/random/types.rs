@@ -106,7 +106,8 @@ impl Type {
             0 => Self::Bool,
             1 if depth > 0 => Self::Pair(inner(rng), inner(rng)),
             2 if depth > 0 => Self::Option(inner(rng)),
-            5 | 6 if depth > 0 => Self::List(inner(rng)), 3 => Self::Sample,
+            5 | 6 if depth > 0 => Self::List(inner(rng)),
+            3 => Self::Sample,
             4 => Self::Event,
             _ => Self::Integer(Integer::random(rng)),
         }
@@ -127,7 +128,7 @@ impl Type {
             Self::Pair(first, second) => format!("({} * {})", first.name(), second.name()),
             Self::Option(inner) => format!("{} option", inner.name()),
             Self::List(inner) => format!("{} list", inner.name()),
-Self::Sample => "Sample".to_owned(),
+            Self::Sample => "Sample".to_owned(),
             Self::Event => "Event".to_owned(),
             Self::Array(element) => format!("{}[]", element.name),
             Self::Function(parameter, result) => format!("({} -> {})", parameter.name(), result.name()),

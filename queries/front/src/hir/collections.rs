@@ -40,8 +40,11 @@ impl Lowering {
         let mut state = Generating { yields_implicitly: !has_yield(statements), hands_over: false };
         let body = match statements.first().filter(|only| only.kind() == RangeExpr && statements.nodes().count() == 1) {
             Some(range) => match self.iterable(range) {
-Iterable::Range { first, step: None, last } => return library_call(SEQUENCE, "range", vec![first, last], site).kind,
-items => self.yield_each(items, site), },
+                Iterable::Range { first, step: None, last } => {
+                    return library_call(SEQUENCE, "range", vec![first, last], site).kind;
+                }
+                items => self.yield_each(items, site),
+            },
             None => {
                 let body = self.computation_body(statements);
                 self.generating(body, brackets.kind() == BracedExpr, &mut state)

@@ -277,8 +277,10 @@ impl<'db> Checker<'_, 'db> {
         };
         let result = if matches!(kind, ExprKind::Intrinsic(Intrinsic::SquareRoot, _)) {
             self.square_root_of(result, site)
-        } else { result };
-self.adapt_function(Expr { site, ty: result, kind }, expected)
+        } else {
+            result
+        };
+        self.adapt_function(Expr { site, ty: result, kind }, expected)
     }
 
     pub fn call(&mut self, function: Expr, values: Vec<Expr>) -> ExprKind {

@@ -53,7 +53,8 @@ impl Checker<'_, '_> {
             }
         }
         let Some(intrinsic) = marks.intrinsic else {
-            self.function_body(root, binding); self.warn_of_unused();
+            self.function_body(root, binding);
+            self.warn_of_unused();
             return self.check_literal(marks, binding);
         };
         let (parameters, result) = ty.uncurry(binding.parameters.len());
@@ -64,12 +65,20 @@ impl Checker<'_, '_> {
     }
 
     fn warn_of_unused(&mut self) {
- for (local, site) in std::mem::take(&mut self.unused) {
-  let name = self.locals[local.0 as usize].name;
-  if !name.as_str().starts_with('_') { self.report(Code::Unused, site, format!("`{name}` is never used"), format!("remove it, or call it `_{name}`")); }
- } }
+        for (local, site) in std::mem::take(&mut self.unused) {
+            let name = self.locals[local.0 as usize].name;
+            if !name.as_str().starts_with('_') {
+                self.report(
+                    Code::Unused,
+                    site,
+                    format!("`{name}` is never used"),
+                    format!("remove it, or call it `_{name}`"),
+                );
+            }
+        }
+    }
 
-fn check_literal(&mut self, marks: Marks, binding: &Binding) {
+    fn check_literal(&mut self, marks: Marks, binding: &Binding) {
         let is_constant =
             binding.parameters.is_empty() && !binding.is_mutable && self.is_constant(&self.lambdas[0].lambda.body);
         if marks.is_literal && !is_constant {
@@ -161,7 +170,7 @@ fn check_literal(&mut self, marks: Marks, binding: &Binding) {
         let value = self.check_widening(&binding.body, ty);
         let local = self.new_local(binding.name, ty, binding.is_mutable);
         self.bind(binding.name, Meaning::Local(local));
-self.unused.insert(local, binding.site);
+        self.unused.insert(local, binding.site);
         Statement::Let(Pattern { site: binding.site, ty, kind: PatternKind::Bind(local) }, value)
     }
 

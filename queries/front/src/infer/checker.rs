@@ -23,8 +23,8 @@ pub(super) struct Checker<'a, 'db> {
     pub facts: BodyFacts,
     pub type_variables: Vec<(Name, Ty)>,
     pub local_generics: Vec<u32>,
- /// The locals of `let` that nothing has mentioned yet.
- pub unused: BTreeMap<LocalId, Site>,
+    /// The locals of `let` that nothing has mentioned yet.
+    pub unused: BTreeMap<LocalId, Site>,
     /// The member constraints in scope: a type, and the name and type of its member.
     pub known_members: Vec<(Ty, Name, Ty)>,
     /// The definition is a member of a type with an error, so any unknown name may be a field.
@@ -67,7 +67,8 @@ impl<'a, 'db> Checker<'a, 'db> {
             references: Vec::new(),
             facts: BodyFacts::default(),
             type_variables: Vec::new(),
-            local_generics: Vec::new(), unused: BTreeMap::new(),
+            local_generics: Vec::new(),
+            unused: BTreeMap::new(),
             known_members: Vec::new(),
             has_broken_owner: false,
             scope: FxHashMap::default(),
@@ -190,7 +191,7 @@ impl<'a, 'db> Checker<'a, 'db> {
     pub fn use_local(&mut self, id: LocalId, site: Site) -> Expr {
         let Local { ty, is_mutable, owner, .. } = self.locals[id.0 as usize];
         self.unused.remove(&id);
-if owner != self.current {
+        if owner != self.current {
             self.locals[id.0 as usize].is_captured = true;
             self.facts.allocates |= is_mutable;
             self.lambdas[self.current.0 as usize].uses.insert(id);

@@ -238,8 +238,8 @@ impl<'db> Checker<'_, 'db> {
     /// What a constructor gives.
     pub fn instance(&mut self, class: Ty, site: Site) -> ExprKind {
         // Every local of a constructor is a field, even if the class has an error.
-self.unused.clear();
-let Some((_, type_def)) = self.type_def_of(class) else { return ExprKind::Error };
+        self.unused.clear();
+        let Some((_, type_def)) = self.type_def_of(class) else { return ExprKind::Error };
         let arguments: Vec<Ty> = self.shallow(class).kind().parts().collect();
         let mut values = Vec::new();
         for (index, field) in (0..).zip(type_def.fields()) {

@@ -85,18 +85,22 @@ impl Checker<'_, '_> {
     }
 
     /// `value` as the `expected` type. A function that takes a `seq` will do for one that takes a collection.
-pub fn adapt_function(&mut self, mut value: Expr, expected: Ty) -> Expr {
- let site = value.site;
- if let (&TyKind::Function(taken, _), &TyKind::Function(given, _)) = (self.shallow(value.ty).kind(), self.shallow(expected).kind())
-  && self.is_sequence(taken) && !self.is_sequence(given) && self.solver.conversion_to_sequence(given).is_some() {
-  let accepting = self.global(DefId::library("ClefSequence", "accepting"), &[], site);
-  self.expect(accepting.ty, Ty::function(&[value.ty], expected), site);
-  value = Expr { site, ty: expected, kind: self.call(accepting, vec![value]) };
- }
- self.typed(site, value.kind, value.ty, expected)
-}
+    pub fn adapt_function(&mut self, mut value: Expr, expected: Ty) -> Expr {
+        let site = value.site;
+        if let (&TyKind::Function(taken, _), &TyKind::Function(given, _)) =
+            (self.shallow(value.ty).kind(), self.shallow(expected).kind())
+            && self.is_sequence(taken)
+            && !self.is_sequence(given)
+            && self.solver.conversion_to_sequence(given).is_some()
+        {
+            let accepting = self.global(DefId::library("ClefSequence", "accepting"), &[], site);
+            self.expect(accepting.ty, Ty::function(&[value.ty], expected), site);
+            value = Expr { site, ty: expected, kind: self.call(accepting, vec![value]) };
+        }
+        self.typed(site, value.kind, value.ty, expected)
+    }
 
-/// What a `for` loop can run over directly. As in F#, a value whose type is not known yet is a `seq`.
+    /// What a `for` loop can run over directly. As in F#, a value whose type is not known yet is a `seq`.
     pub fn iterable(&mut self, collection: Expr, element: Ty) -> Expr {
         let ty = self.shallow(collection.ty);
         let found = match ty.kind() {

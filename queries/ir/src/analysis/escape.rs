@@ -59,8 +59,8 @@ pub trait Callees {
     fn summary(&self, callee: Instance) -> Summary;
     /// Whether the callee can lead back to the function that is analysed.
     fn reenters(&self, callee: Instance) -> bool;
- /// Whether a function value may lead back to it, and an allocation is better than a growing stack.
- fn values_reenter(&self) -> bool;
+    /// Whether a function value may lead back to it, and an allocation is better than a growing stack.
+    fn values_reenter(&self) -> bool;
 }
 
 pub fn analyse(function: &Function, callees: &dyn Callees) -> Outcome {
@@ -357,7 +357,7 @@ impl Flow<'_> {
                 _ if passed.is_empty() => {}
                 Callee::Direct(instance) if self.callees.reenters(instance) => escaping.extend(passed),
                 Callee::Indirect if self.callees.values_reenter() => escaping.extend(passed),
-_ => ordinary.push(block),
+                _ => ordinary.push(block),
             }
         }
         escaping
