@@ -27,6 +27,23 @@ module Console =
     let write (text: string) = System.Console.Out.Write text
     let writeln (text: string) = System.Console.Out.Write(text + "\\n")
 
+type ResultBuilder() =
+    member _.Return value = Ok value
+    member _.ReturnFrom(outcome: Result<_, _>) = outcome
+    member _.Zero() = Ok()
+    member _.Delay(rest: unit -> Result<_, _>) = rest
+    member _.Run(rest: unit -> Result<_, _>) = rest ()
+    member _.Bind(outcome, rest) = Result.bind rest outcome
+    member _.Combine(first: Result<unit, _>, rest) = Result.bind rest first
+    member _.For(items, body) = items |> Seq.map body |> Seq.tryFind Result.isError |> Option.defaultValue (Ok())
+
+type OptionBuilder() =
+    member _.Return value = Some value
+    member _.Bind(outcome, rest) = Option.bind rest outcome
+
+let result = ResultBuilder()
+let option = OptionBuilder()
+
 module Memory =
     let regionUsed () = 0
 
