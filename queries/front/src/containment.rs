@@ -62,18 +62,18 @@ fn check_size(view: View, def: DefId) -> Option<Diagnostic<Loc>> {
     Some(Diagnostic::new(Code::Limit, Loc::head(def), message, "keep large data in arrays"))
 }
 
+/// Whether one of the types leads to a wanted one by way of a mutable slot. Each comes with whether it is in one already.
+///
 /// Counts cannot free a cycle, and a cycle needs a slot that can be set after its container is made.
-fn check_cycles(view: View, def: DefId) -> Option<Diagnostic<Loc>> {
+pub fn leads_through_slot(view: View, mut pending: Vec<(Ty, bool)>, is_wanted: impl Fn(Ty) -> bool) -> bool {
     // Only a type that recurses at ever larger arguments gets past this, and it has shown its slots by then.
     const MAX_INSTANCES: usize = 1000;
-    let mut pending: Vec<(Ty, bool)> = slots(view, def).collect();
     let mut seen = FxHashSet::default();
-    loop {
-        let (ty, is_behind_slot) = pending.pop().filter(|_| seen.len() < MAX_INSTANCES)?;
+    while let Some((ty, is_behind_slot)) = pending.pop().filter(|_| seen.len() < MAX_INSTANCES) {
         match ty.kind() {
+            _ if is_behind_slot && is_wanted(ty) => return true,
             TyKind::Tuple(parts) => pending.extend(parts.iter().map(|&part| (part, is_behind_slot))),
             TyKind::Array(element) => pending.push((*element, true)),
-            TyKind::Named(inner, _) if *inner == def && is_behind_slot => break,
             TyKind::Named(inner, arguments) if ty.size() < MAX_TYPE_SIZE && seen.insert((ty, is_behind_slot)) => {
                 let inside =
                     |(field, is_mutable): (Ty, bool)| (field.substitute(arguments), is_behind_slot || is_mutable);
@@ -81,6 +81,14 @@ fn check_cycles(view: View, def: DefId) -> Option<Diagnostic<Loc>> {
             }
             _ => {}
         }
+    }
+    false
+}
+
+fn check_cycles(view: View, def: DefId) -> Option<Diagnostic<Loc>> {
+    let is_itself = |ty: Ty| matches!(ty.kind(), TyKind::Named(inner, _) if *inner == def);
+    if !leads_through_slot(view, slots(view, def).collect(), is_itself) {
+        return None;
     }
     let message =
         format!("a `{}` can reach itself through a mutable field or an array, and a cycle is never freed", def.name);

@@ -20,7 +20,9 @@ macro_rules! intrinsics {
 }
 
 intrinsics! {
-    Add, Subtract, Multiply, Divide, Remainder, Negate,
+    Add,
+    /// Traps where integers overflow, and is `Add` for every other type.
+    AddChecked, Subtract, Multiply, Divide, Remainder, Negate,
     And, Or, Xor, Complement, ShiftLeft, ShiftRight, Not,
     Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual, Compare,
     /// Equality and comparison of one level of a tuple, record or union.

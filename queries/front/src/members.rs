@@ -12,7 +12,9 @@ use crate::names::scope::{Namespace, Target};
 use crate::{DefId, Name};
 
 /// Members that syntax calls without naming them.
-const IMPLICIT: [&str; 7] = ["Item", "GetSlice", "ToSeq", "ToString", "Dispose", "Zero", "+"];
+const IMPLICIT: [&str; 5] = ["Item", "GetSlice", "ToSeq", "ToString", "Dispose"];
+/// The static members that a sum calls.
+const SUMMING: [&str; 2] = ["Zero", "+"];
 
 impl DefId {
     // No identifier has these forms.
@@ -182,5 +184,7 @@ fn may_mention(member: &Found, other: &Found) -> bool {
         }
     }
     let name = other.name.as_str();
-    IMPLICIT.contains(&name) || code(member.node).into_iter().any(|node| mentions(node, name))
+    IMPLICIT.contains(&name)
+        || other.node.has(StaticKw) && SUMMING.contains(&name)
+        || code(member.node).into_iter().any(|node| mentions(node, name))
 }

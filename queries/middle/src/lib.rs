@@ -12,6 +12,7 @@
 
 mod constants;
 mod context;
+mod cycles;
 mod lower;
 mod optimise;
 mod placement;

@@ -103,6 +103,7 @@ impl Placement {
                 }
                 (Home::Frame(elements), _) => count = elements,
                 _ if may_allocate(context) => {
+                    diagnostics.extend(crate::cycles::check_closure(context, function, value));
                     if let Op::New(_) = function[value].op {
                         function[value].op = Op::Boxed(shape);
                     }

@@ -24,6 +24,11 @@ impl Lowerer<'_> {
             Add if result.primitive() == Some(Primitive::String) && operands.len() == 2 => {
                 return self.build_text(whole);
             }
+            AddChecked if result.primitive().is_some_and(Primitive::is_integer) => {
+                let (values, results) = (self.values(operands), self.scalars_of(whole));
+                return self.call_library("ClefArithmetic", "addChecked", vec![result], &values, &results);
+            }
+            AddChecked => return self.intrinsic(Add, operands, whole),
             ToText => return self.build_text(whole),
             Write | WriteLine | WriteError | WriteErrorLine => {
                 let hook = if matches!(intrinsic, Write | WriteLine) { Hook::Write } else { Hook::WriteError };
