@@ -15,7 +15,6 @@ mod infer;
 pub mod intrinsic;
 mod items;
 mod measure;
-mod members;
 mod name;
 mod names;
 mod traits;

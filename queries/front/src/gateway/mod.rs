@@ -173,6 +173,9 @@ impl<'db> View<'db> {
     pub fn members(self, owner: Ty, name: &str) -> Vec<DefId> {
         let conversion = |module, function| vec![DefId::library(module, function)];
         match (owner.kind(), name) {
+            (TyKind::Primitive(Primitive::String), DefId::CONSTRUCTOR) => {
+                ["ofRepeated", "ofCharacters"].map(|function| DefId::library("String", function)).into()
+            }
             (TyKind::Array(_), "ToSeq") => conversion("ClefSequence", "ofArray"),
             (TyKind::Primitive(Primitive::String), "ToSeq") => conversion("ClefSequence", "ofString"),
             (_, "ToSeq") if owner.element_of(CoreType::List).is_some() => conversion("ClefSequence", "ofList"),

@@ -260,6 +260,11 @@ impl<'db> Checker<'_, 'db> {
         }
         let count = arguments.len() + usize::from(piped.is_some());
         let (parameters, result) = self.parameters_of(ty, count, arguments, site);
+        // A partial application learns the types of its later parameters from where it is used.
+        if matches!(self.shallow(result).kind(), TyKind::Function(..)) && self.solver.table.may_unify(result, expected)
+        {
+            let _ = self.solver.table.unify(result, expected);
+        }
         let piped = piped.zip(parameters.last()).map(|(value, &parameter)| self.coerce(value, parameter));
         let labels =
             if let (Head::Value(function), [_]) = (&head, arguments) { self.labels_of(function) } else { Vec::new() };

@@ -194,7 +194,7 @@ impl Checker<'_, '_> {
         self.type_variables = outer_variables;
 
         self.solver.solve_pending(first_constraint);
-        let generics = self.solver.table.generalisable(declared);
+        let generics = self.solver.generalisable(declared, first_constraint);
         let constraints = self.solver.take_constraints_on(&generics, first_constraint);
         for (&id, binding) in ids.iter().zip(bindings) {
             let state = &mut self.lambdas[id.0 as usize];

@@ -85,6 +85,24 @@ impl Solver<'_> {
         pinned.into_iter().for_each(|variable| self.table.lower(variable, level));
     }
 
+    /// The variables of `types` that a `let` is generic in, and those that only their member constraints mention.
+    pub fn generalisable(&self, mut types: Vec<Ty>, first: usize) -> Vec<u32> {
+        loop {
+            let generics = self.table.generalisable(types.iter().copied());
+            let is_generic =
+                |ty| matches!(self.table.shallow(ty).kind(), TyKind::Variable(variable) if generics.contains(variable));
+            let members = self.pending.iter().skip(first).filter_map(|waiting| match waiting.requirement {
+                Requirement::Trait(_, ty) if is_generic(waiting.subject) && !types.contains(&ty) => Some(ty),
+                _ => None,
+            });
+            let members: Vec<Ty> = members.collect();
+            if members.is_empty() {
+                return generics;
+            }
+            types.extend(members);
+        }
+    }
+
     /// Moves the class constraints on `generics` out, to be required again at each use.
     pub fn take_constraints_on(&mut self, generics: &[u32], first: usize) -> Vec<(Class, Ty)> {
         let mut taken = Vec::new();
@@ -105,8 +123,16 @@ impl Solver<'_> {
         taken
     }
 
-    /// A number that nothing decides is an `int`, or a `float` if it has to be one.
+    /// A number that nothing decides is an `int`, or a `float` if it has to be one. A collection is a `seq`.
     pub fn apply_defaults(&mut self) {
+        self.solve_pending(0);
+        for waiting in &self.pending {
+            if let Requirement::Trait(name, conversion) = waiting.requirement
+                && name.as_str() == "ToSeq"
+            {
+                let _ = self.table.unify(waiting.subject, conversion.uncurry(1).1);
+            }
+        }
         self.solve_pending(0);
         for index in 0..self.pending.len() {
             let Pending { subject, requirement: Requirement::Class(class), .. } = self.pending[index] else { continue };

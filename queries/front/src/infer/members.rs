@@ -109,7 +109,10 @@ impl<'db> Checker<'_, 'db> {
                 _ => Ty::new(TyKind::Named(target.def, arguments)),
             };
             let name = self.type_def_of(ty).map(|(def, _)| Name::new(&format!("{}{}", DefId::CONSTRUCTOR, def.name)));
-            let found = name.map(|name| self.members_named(ty, name, None, site)).unwrap_or_default();
+            let found = match name {
+                Some(name) => self.members_named(ty, name, None, site),
+                None => self.solver.view.members(ty, DefId::CONSTRUCTOR),
+            };
             if !found.is_empty() {
                 return (Head::Overloads(found, None), ty);
             }

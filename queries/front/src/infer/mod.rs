@@ -190,7 +190,7 @@ impl Group {
         solver.table.level -= 1;
         solver.siblings.clear();
         solver.solve_pending(first_constraint);
-        group.generics = solver.table.generalisable(generic_types);
+        group.generics = solver.generalisable(generic_types, first_constraint);
         group.constraints = solver.take_constraints_on(&group.generics, first_constraint);
         group.members.iter_mut().for_each(|member| member.signature.type_parameters = group.generics.len() as u32);
         group

@@ -1,11 +1,12 @@
 //! Lists, generators, and the collections that stand in for a `seq`.
 
 use super::checker::Checker;
+use super::constraints::Requirement;
 use crate::diagnostic::Code;
 use crate::hir::{self, ExprKind as Source, Keyword};
 use crate::typed::{Expr, ExprKind};
 use crate::types::{CoreType, Primitive, Ty, TyKind};
-use crate::{DefId, Site};
+use crate::{DefId, Name, Site};
 
 impl Checker<'_, '_> {
     pub fn list(&mut self, elements: &[hir::Expr], expected: Ty) -> (ExprKind, Ty) {
@@ -100,7 +101,7 @@ impl Checker<'_, '_> {
         self.typed(site, value.kind, value.ty, expected)
     }
 
-    /// What a `for` loop can run over directly. As in F#, a value whose type is not known yet is a `seq`.
+    /// What a `for` loop can run over directly. A value whose type is not known yet may be any collection.
     pub fn iterable(&mut self, collection: Expr, element: Ty) -> Expr {
         let ty = self.shallow(collection.ty);
         let found = match ty.kind() {
@@ -112,7 +113,14 @@ impl Checker<'_, '_> {
             self.expect(element, found, collection.site);
             return collection;
         }
-        let (site, items) = (collection.site, self.coerce(collection, Ty::core(CoreType::Seq, element)));
+        let (site, sequence) = (collection.site, Ty::core(CoreType::Seq, element));
+        let items = if let TyKind::Variable(_) = ty.kind() {
+            let (name, conversion) = (Name::new("ToSeq"), Ty::function(&[ty], sequence));
+            self.solver.require(ty, Requirement::Trait(name, conversion), self.loc(site));
+            Expr { site, ty: sequence, kind: ExprKind::TraitCall(ty, name, conversion, vec![collection]) }
+        } else {
+            self.coerce(collection, sequence)
+        };
         self.facts.applies_value = true;
         self.bound_member(DefId::library("ClefSequence", "start"), items, site)
     }

@@ -156,7 +156,10 @@ impl<'db> Resolver<'db> {
             }
         }
         // `open Format` leaves `int` the conversion that it was.
-        if found.iter().any(|(_, target)| target.def.module == self.core) && !self.file.is_library() {
+        if found.iter().any(|(_, target)| target.def.module == self.core)
+            && !self.file.is_library()
+            && namespace != Namespace::Type
+        {
             found.retain(|(_, target)| !target.def.file.is_library() || target.def.module == self.core);
         }
         found.sort_by_key(|&(position, _)| Reverse(position));

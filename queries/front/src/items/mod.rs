@@ -1,5 +1,8 @@
 //! A file's outline: its modules, what they define and what they open, without looking into bodies.
 
+pub(crate) mod members;
+mod reading;
+
 use std::sync::Arc;
 
 use clef_syntax::SyntaxKind::*;
@@ -7,6 +10,9 @@ use clef_syntax::{GreenNode, Node, SyntaxKind, TextRange, TextSize};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+pub(crate) use self::reading::{
+    active_cases, attributes, binding_name, has_attribute, name_text, pattern_variables, segments,
+};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::gateway::SourceFile;
 use crate::ids::DefPath;
@@ -51,7 +57,7 @@ pub(crate) enum Role {
     Component(DefId, u32),
     /// With the members that it declares.
     Type(Vec<(DefId, Access)>),
-    Member(crate::members::MemberRole),
+    Member(members::MemberRole),
     /// It has a syntax error, which is all that is reported of it.
     Broken,
 }
@@ -101,9 +107,9 @@ pub(crate) fn def_source<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Option<DefSo
     items(db, file).defs.get(&def).map(|item| item.source.clone())
 }
 
-pub(crate) struct Collector {
+struct Collector {
     file: FileId,
-    pub defs: IndexMap<DefId, Item, FxBuildHasher>,
+    defs: IndexMap<DefId, Item, FxBuildHasher>,
     scope: FileScope,
     import_ranges: Vec<TextRange>,
     module_ranges: Vec<TextRange>,
@@ -111,18 +117,18 @@ pub(crate) struct Collector {
     syntax_errors: Vec<TextSize>,
     doubtful_names: FxHashSet<Name>,
     /// Counts declarations. A name is visible from the position in its entry onwards.
-    pub position: u32,
+    position: u32,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Context {
-    pub module: ModulePath,
-    pub access: Access,
+struct Context {
+    module: ModulePath,
+    access: Access,
 }
 
 impl Context {
     /// The access of something in this context, given the modifiers on `node`.
-    pub fn restrict(self, node: Node) -> Access {
+    fn restrict(self, node: Node) -> Access {
         if node.has(PrivateKw) {
             Access::Private(self.module)
         } else if node.has(InternalKw) && self.access == Access::Public {
@@ -381,7 +387,7 @@ impl Collector {
         node.nodes().for_each(|child| self.lost_names(child, context));
     }
 
-    pub fn doubt_names(&mut self, node: Node) {
+    fn doubt_names(&mut self, node: Node) {
         let names = node.tokens().filter(|token| token.kind() == Ident);
         self.doubtful_names.extend(names.map(|token| Name::new(token.name())));
         node.nodes().for_each(|child| self.doubt_names(child));
@@ -401,7 +407,7 @@ impl Collector {
         }
     }
 
-    pub fn define(&mut self, node: Node, name: Name, role: Role, context: Context) -> DefId {
+    fn define(&mut self, node: Node, name: Name, role: Role, context: Context) -> DefId {
         let is_type = node.kind() == TypeDecl && !name.as_str().starts_with(DefId::CONSTRUCTOR);
         let repeat = self.scope.count_definition(context.module, name, is_type);
         let def = DefId::new(DefPath { file: self.file, module: context.module, name, is_type, repeat });
@@ -415,11 +421,11 @@ impl Collector {
         Entry { target, visible_from, access: context.access }
     }
 
-    pub fn declare(&mut self, namespace: Namespace, name: Name, target: Target, visible_from: u32, context: Context) {
+    fn declare(&mut self, namespace: Namespace, name: Name, target: Target, visible_from: u32, context: Context) {
         self.scope.declare(context.module, namespace, name, self.entry(target, visible_from, context));
     }
 
-    pub fn report(&mut self, code: Code, range: TextRange, message: &str, hint: &str) {
+    fn report(&mut self, code: Code, range: TextRange, message: &str, hint: &str) {
         self.diagnostics.push(Diagnostic::new(code, range, message, hint));
     }
 }
@@ -433,49 +439,4 @@ fn implicit_module_name(file: FileId) -> Name {
 
 fn contains_error(node: Node) -> bool {
     node.kind() == SyntaxKind::Error || node.nodes().any(contains_error)
-}
-
-pub(crate) fn pattern_variables(pattern: Node, names: &mut Vec<Name>) {
-    if pattern.kind() == NamePat
-        && pattern.nodes().count() == 1
-        && let Some(&[name]) = pattern.first().map(segments).as_deref()
-        && !names.contains(&name)
-    {
-        names.push(name);
-    }
-    pattern.nodes().for_each(|part| pattern_variables(part, names));
-}
-
-pub(crate) fn segments(path: Node) -> Vec<Name> {
-    path.tokens().filter(|token| token.kind() == Ident).map(|token| Name::new(token.name())).collect()
-}
-
-/// The name of `let name ...`; none for `let pattern = ...`.
-pub(crate) fn binding_name(binding: Node) -> Option<Name> {
-    binding.node(Name).filter(|_| binding.kind() == Binding).and_then(name_text)
-}
-
-/// An identifier, or an operator without its parentheses.
-pub(crate) fn name_text(name: Node) -> Option<Name> {
-    let inner = name.tokens().filter(|token| !matches!(token.kind(), LParen | RParen));
-    let text: String = inner.map(|token| token.name()).collect();
-    (!text.is_empty()).then(|| Name::new(&text))
-}
-
-/// `Even` and `Odd` for `|Even|Odd|`; nothing for a name that is no active pattern.
-pub(crate) fn active_cases(name: Name) -> impl Iterator<Item = &'static str> {
-    let cases = name.as_str().strip_prefix('|').unwrap_or_default().split('|');
-    cases.filter(|case| case.starts_with(char::is_alphabetic))
-}
-
-/// The attributes on `node`, each with its name.
-pub(crate) fn attributes<'a>(node: Node<'a>) -> impl Iterator<Item = (&'a str, Node<'a>)> {
-    node.nodes_of(Attributes).flat_map(|list| list.nodes_of(Attribute)).filter_map(|attribute| {
-        let name = attribute.node(Path)?.tokens().last()?.name();
-        Some((name.strip_suffix("Attribute").unwrap_or(name), attribute))
-    })
-}
-
-pub(crate) fn has_attribute(node: Node, wanted: &str) -> bool {
-    attributes(node).any(|(name, _)| name == wanted)
 }

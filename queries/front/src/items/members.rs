@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clef_syntax::Node;
 use clef_syntax::SyntaxKind::*;
 
-use crate::items::{Collector, Context, Role, name_text, segments};
+use super::{Collector, Context, Role, name_text, segments};
 use crate::names::scope::{Namespace, Target};
 use crate::{DefId, Name};
 
@@ -57,7 +57,7 @@ struct Found<'a> {
 
 impl Collector {
     /// The members of the declarations of one `type ... and ...`. Each has its new type, unless it is an extension.
-    pub fn members(&mut self, declarations: &[(Node, Option<DefId>)], context: Context, is_broken: bool) {
+    pub(super) fn members(&mut self, declarations: &[(Node, Option<DefId>)], context: Context, is_broken: bool) {
         let mut defined = Vec::new();
         for &(declaration, type_def) in declarations {
             let owner = declaration.node(Path).map(segments).unwrap_or_default();
