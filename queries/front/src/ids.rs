@@ -102,9 +102,13 @@ impl DefId {
         Self::in_library(module, name, false)
     }
 
+    pub fn library_type(module: &str, name: &str) -> Self {
+        Self::in_library(module, name, true)
+    }
+
     /// A type of the library's core module.
     pub fn core_type(name: &str) -> Self {
-        Self::in_library(crate::names::CORE, name, true)
+        Self::library_type(crate::names::CORE, name)
     }
 
     fn in_library(module: &str, name: &str, is_type: bool) -> Self {

@@ -2,9 +2,9 @@
 //!
 //! The compiler turns one level of a value into a `ClefLayout.Shown`, and the library lays the whole tree out.
 
-use clef_front::Name;
 use clef_front::format::{Spec, Style};
 use clef_front::types::{CoreType, Primitive, Ty, TyKind, TypeDefKind};
+use clef_front::{DefId, Name};
 use clef_ir::{Args, Scalar, Value};
 
 use super::text::{Piece, STRING, Slice};
@@ -21,7 +21,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn laid_out(&mut self, ty: Ty, values: &[Value], style: Style) -> Slice {
-        let shown = self.describe(ty, values);
+        let shown = self.describe(mode_of(style), ty, values);
         let text = self.call_library(
             LAYOUT,
             if style == Style::Source { "source" } else { "plain" },
@@ -32,22 +32,30 @@ impl Lowerer<'_> {
         [text[0], text[1]]
     }
 
-    fn describe(&mut self, ty: Ty, values: &[Value]) -> Args {
-        self.call_library(STRUCTURAL, "describe", vec![ty], values, &SHOWN)
+    fn describe(&mut self, mode: Ty, ty: Ty, values: &[Value]) -> Args {
+        self.call_library(STRUCTURAL, "describe", vec![mode, ty], values, &SHOWN)
     }
 
-    pub(super) fn describe_parts(&mut self, ty: Ty, values: &[Value], shown: Ty) -> Args {
+    pub(super) fn describe_parts(&mut self, mode: Ty, ty: Ty, values: &[Value], shown: Ty) -> Args {
+        if mode == mode_of(Style::Plain)
+            && let Some(text) = self.overridden_text(ty, values)
+        {
+            return self.call_library(LAYOUT, "leaf", Vec::new(), &[text, text].concat(), &SHOWN);
+        }
+        // Inside a record or a union other than an option, `string` shows what `%A` does.
+        let is_option = ty.element_of(CoreType::Option).or(ty.element_of(CoreType::ValueOption)).is_some();
+        let inner_mode = if is_option { mode } else { mode_of(Style::Source) };
         let parts = Ty::core(CoreType::List, shown);
         match (ty.kind(), self.types.type_def(ty).map(|found| &found.kind)) {
             (TyKind::Array(element), _) => {
-                self.call_library(STRUCTURAL, "describeArray", vec![*element], values, &SHOWN)
+                self.call_library(STRUCTURAL, "describeArray", vec![mode_of(Style::Source), *element], values, &SHOWN)
             }
             _ if let Some(element) = ty.element_of(CoreType::List) => {
-                self.call_library(STRUCTURAL, "describeList", vec![element], values, &SHOWN)
+                self.call_library(STRUCTURAL, "describeList", vec![mode, element], values, &SHOWN)
             }
             _ if let Some((list, items)) = self.sorted_list(ty, values) => {
                 let name = if ty.element_of(CoreType::Map).is_some() { "map" } else { "set" };
-                let items = self.describe(list, &items);
+                let items = self.describe(mode, list, &items);
                 self.node("case", Name::new(name), parts, vec![items])
             }
             (_, Some(TypeDefKind::Union(cases))) => self.joined(&SHOWN, |lowerer, join| {
@@ -57,14 +65,14 @@ impl Lowerer<'_> {
                 {
                     lowerer.block = block;
                     let contents = lowerer.case_contents(ty, index, values);
-                    let fields = lowerer.describe_each(lowerer.types.case_types(ty, index), &contents);
+                    let fields = lowerer.describe_each(inner_mode, lowerer.types.case_types(ty, index), &contents);
                     let described = lowerer.node("case", case.name, parts, fields);
                     lowerer.jump(join, &described);
                 }
             }),
             (_, Some(TypeDefKind::Record(fields))) => {
                 let contents = self.contents(ty, values);
-                let described = self.describe_each(self.types.part_types(ty), &contents);
+                let described = self.describe_each(inner_mode, self.types.part_types(ty), &contents);
                 let labelled = fields
                     .iter()
                     .zip(described)
@@ -73,7 +81,7 @@ impl Lowerer<'_> {
                 self.node("record", Name::new(""), parts, labelled)
             }
             (TyKind::Tuple(types), _) if !types.is_empty() => {
-                let described = self.describe_each(types.clone(), values);
+                let described = self.describe_each(mode, types.clone(), values);
                 self.node("tuple", Name::new(""), parts, described)
             }
             _ => {
@@ -84,12 +92,22 @@ impl Lowerer<'_> {
         }
     }
 
-    fn describe_each(&mut self, types: Vec<Ty>, values: &[Value]) -> Vec<Args> {
-        self.types.components(types).into_iter().map(|part| self.describe(part.ty, &values[part.scalars])).collect()
+    fn describe_each(&mut self, mode: Ty, types: Vec<Ty>, values: &[Value]) -> Vec<Args> {
+        self.types
+            .components(types)
+            .into_iter()
+            .map(|part| self.describe(mode, part.ty, &values[part.scalars]))
+            .collect()
     }
 
     fn node(&mut self, kind: &str, name: Name, list: Ty, parts: Vec<Args>) -> Args {
         let (name, parts) = (self.literal_text(name), self.list_of(list, parts));
         self.call_library(LAYOUT, kind, Vec::new(), &[&name[..], &parts].concat(), &SHOWN)
     }
+}
+
+/// A type argument, so that the instances for `%A` never mention a `ToString`, which may itself use `%A`.
+fn mode_of(style: Style) -> Ty {
+    let name = if style == Style::Source { "AsSource" } else { "AsPlain" };
+    Ty::new(TyKind::Named(DefId::library_type(STRUCTURAL, name), Vec::new()))
 }

@@ -63,7 +63,7 @@ impl Lowerer<'_> {
             HashParts => self.hash_parts(subject, &values),
             IsFloat => self.function.word(is_float(subject).into()),
             BitCast => return self.bit_cast(&values, subject, result),
-            DescribeParts => return self.describe_parts(subject, &values, result),
+            DescribeParts => return self.describe_parts(subject, self.resolve(operands[1].ty), &values, result),
             Add | Subtract | Multiply | Divide | Remainder | And | Or | Xor | ShiftLeft | ShiftRight | Negate
             | Complement => self.arithmetic(intrinsic, self.types.primitive(result).unwrap_or(Primitive::I32), &values),
             Not => {
