@@ -32,6 +32,8 @@ pub struct Spec {
     /// What stands before a number that is not negative: `+` or a space.
     pub positive_sign: Option<u8>,
     pub least_digits: u16,
+    /// `%O`, which shows `None` and `()` as .NET shows a null.
+    pub shows_null: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,6 +114,7 @@ fn specifier(text: &str) -> Result<(Spec, &str), String> {
         zero_fill: flags.contains('0') && !flags.contains('-'),
         positive_sign: flags.bytes().find(|flag| matches!(flag, b'+' | b' ')),
         least_digits: 0,
+        shows_null: after_precision.starts_with('O'),
     };
     Ok((spec, rest.as_str()))
 }

@@ -75,13 +75,24 @@ pub enum Kind {
     Holder,
     /// Takes an array, which it may keep, write or only read.
     Borrower,
+    /// A union that an edit makes recursive, or not.
+    Tree,
+    Sequence,
+    /// A record with an operator and `ToString`, which generic code calls.
+    Members,
+    Class,
+    /// An active pattern that uses `result { }`.
+    Pattern,
+    Measured,
 }
 
 impl Kind {
     pub fn random(rng: &mut Rng) -> Self {
         use Kind::*;
-        let others =
-            [Generic, Recursive, Literal, Value, Variable, Table, Record, Union, Enum, Closure, Holder, Borrower];
+        let others = [
+            Generic, Recursive, Literal, Value, Variable, Table, Record, Union, Enum, Closure, Holder, Borrower, Tree,
+            Sequence, Members, Class, Pattern, Measured,
+        ];
         if rng.u32(..3) == 0 { Function } else { pick(rng, &others) }
     }
 }

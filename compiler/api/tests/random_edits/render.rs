@@ -153,6 +153,36 @@ fn definition(item: &Item, scope: &Scope) -> String {
                 actions[number as usize % 3]
             )
         }
+        Kind::Tree => {
+            let (rest, end) = if number % 2 == 0 {
+                (format!("T{name}"), format!("Tip{name}"))
+            } else {
+                ("int list".to_owned(), "[ x ]".to_owned())
+            };
+            format!(
+                "type T{name} = | Tip{name} | Fork{name} of {ty} * {rest}\nlet {access}grow{name} (x: int) = Fork{name}({ty} ({body}), {end})"
+            )
+        }
+        Kind::Sequence => format!(
+            "let {inline}{access}items{name} (x: int) = seq {{ for i in 0 .. {number} do if i > x then yield {ty} (i + {body}) }}"
+        ),
+        Kind::Members => format!(
+            "type M{name} =\n    {{ N{name}: {ty} }}\n    \
+             static member (+)(a: M{name}, b: M{name}) = {{ N{name} = a.N{name} + b.N{name} + {ty} {number} }}\n    \
+             override this.ToString() = let x = int this.N{name} in string ({body})\n\
+             let {access}wrap{name} (x: int) = {{ N{name} = {ty} x }}"
+        ),
+        Kind::Class => format!(
+            "type K{name}(x: int) =\n    let mutable total: {ty} = {ty} {number}\n    \
+             member _.Next() =\n        total <- total + {ty} ({body})\n        total"
+        ),
+        Kind::Pattern => format!(
+            "let {inline}{access}(|P{name}|_|) (x: int) =\n    Result.toOption (result {{\n        \
+             let! y = if x > {number} then Ok({body}) else Error x\n        return {ty} y }})"
+        ),
+        Kind::Measured => format!(
+            "[<Measure>] type u{name}\nlet {inline}{access}scale{name} (x: int) = float32 ({body}) * {number}.5f<u{name}>"
+        ),
         Kind::Enum => format!("type E{name} =\n    | Off = 0\n    | On = {number}"),
     };
     definition + "\n"
@@ -192,6 +222,12 @@ fn usage(prefix: &str, item: &Item, rng: &mut Rng) -> String {
         (Kind::Holder, _) => format!("match {prefix}hold{name} x with | {prefix}Full{name} v -> int v.[0] | _ -> 0"),
         (Kind::Borrower, true) => format!("{prefix}take{name} [| 4; 5 |] x"),
         (Kind::Borrower, false) => format!("{prefix}take{name} [| x; 5 |] x"),
+        (Kind::Tree, _) => format!("hash ({prefix}grow{name} x)"),
+        (Kind::Sequence, _) => format!("{prefix}items{name} x |> Seq.map int |> Seq.fold (+) 0"),
+        (Kind::Members, _) => format!("([ {prefix}wrap{name} x ] |> List.reduce (+) |> string).Length"),
+        (Kind::Class, _) => format!("{prefix}K{name}(x).Next()"),
+        (Kind::Pattern, _) => format!("match x with | {prefix}P{name} v -> int v | _ -> 0"),
+        (Kind::Measured, _) => format!("sqrt ({prefix}scale{name} x * {prefix}scale{name} 2)"),
         (Kind::Enum, _) => format!("{prefix}E{name}.On"),
     };
     format!("(int ({text}))")

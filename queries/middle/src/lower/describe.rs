@@ -20,15 +20,14 @@ impl Lowerer<'_> {
         Some([text[0], text[1]])
     }
 
-    pub(super) fn laid_out(&mut self, ty: Ty, values: &[Value], style: Style) -> Slice {
-        let shown = self.describe(mode_of(style), ty, values);
-        let text = self.call_library(
-            LAYOUT,
-            if style == Style::Source { "source" } else { "plain" },
-            Vec::new(),
-            &shown,
-            &STRING,
-        );
+    pub(super) fn laid_out(&mut self, ty: Ty, values: &[Value], spec: Spec) -> Slice {
+        let shown = self.describe(mode_of(spec.style), ty, values);
+        let layout = match spec.style {
+            Style::Source => "source",
+            _ if spec.shows_null => "plainOrNull",
+            _ => "plain",
+        };
+        let text = self.call_library(LAYOUT, layout, Vec::new(), &shown, &STRING);
         [text[0], text[1]]
     }
 

@@ -164,8 +164,14 @@ impl Lowerer<'_> {
                 let tag = values.first().copied().unwrap_or_else(|| self.function.word(0));
                 self.choose_name(tag, (0..).zip(cases.iter().map(|case| case.name)).collect(), None)
             }
-            _ if ty == Ty::unit() => self.literal_text(Name::new(if spec.style == Style::Source { "()" } else { "" })),
-            _ => self.laid_out(ty, values, spec.style),
+            _ if ty == Ty::unit() => self.literal_text(Name::new(if spec.style == Style::Source {
+                "()"
+            } else if spec.shows_null {
+                "<null>"
+            } else {
+                ""
+            })),
+            _ => self.laid_out(ty, values, spec),
         }
     }
 
@@ -257,8 +263,8 @@ fn push_literal(pieces: &mut Vec<Piece>, text: &str) {
 }
 
 fn plain_printer(ty: Ty, spec: Spec) -> Option<&'static str> {
-    let is_plain =
-        matches!(spec.style, Style::Plain | Style::Decimal) && Spec { style: Style::Plain, ..spec } == Spec::default();
+    let is_plain = matches!(spec.style, Style::Plain | Style::Decimal)
+        && Spec { style: Style::Plain, shows_null: false, ..spec } == Spec::default();
     let primitive = ty.primitive().filter(|primitive| is_plain && primitive.is_integer() && primitive.bits() <= 32)?;
     Some(if primitive.is_signed() { "printSigned" } else { "printUnsigned" })
 }
