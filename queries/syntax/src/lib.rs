@@ -8,10 +8,12 @@ mod kind;
 mod lexer;
 pub mod literal;
 mod parser;
+mod reparse;
 mod tree;
 
 pub use kind::SyntaxKind;
 pub use parser::MAX_NESTING;
+pub use reparse::Reparser;
 pub use rowan::{GreenNode, TextRange, TextSize};
 pub use tree::{Node, Token};
 

@@ -123,3 +123,26 @@ fn nesting_past_the_limit_is_one_error() {
     };
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(check).unwrap().join().unwrap();
 }
+
+#[test]
+fn reparsing_gives_what_a_whole_parse_gives() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/programs");
+    let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let programs = files.filter(|path| path.extension().is_some_and(|extension| extension == "clef"));
+    let cut_in_the_middle = [
+        "let a = \"\"\"\nlet b = 1\n\"\"\"\n",
+        "(*\nlet a = 1\n*)\n",
+        "[<Literal>]\n\nlet a = 1",
+        "let a =\nlet b = 1",
+    ];
+    let mut reparser = clef_syntax::Reparser::default();
+    for text in programs.map(|path| std::fs::read_to_string(path).unwrap()).chain(cut_in_the_middle.map(str::to_owned))
+    {
+        let lines: Vec<&str> = text.split_inclusive('\n').collect();
+        for dropped in (0..=lines.len()).rev().step_by(7) {
+            let edited = [&lines[..dropped], lines.get(dropped + 1..).unwrap_or_default()].concat().concat();
+            let (again, whole) = (reparser.parse(&edited), clef_syntax::parse(&edited));
+            assert!(again.green == whole.green && again.errors == whole.errors, "{edited}");
+        }
+    }
+}

@@ -14,6 +14,7 @@ mod publish;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 
+use clef_syntax::{Parse, Reparser};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Durability;
 
@@ -86,6 +87,7 @@ pub struct Gateway {
     defs: RwLock<FxHashMap<DefId, DefExports>>,
     project: OnceLock<ProjectExports>,
     readers: Mutex<FxHashMap<Fact, FxHashSet<Reader>>>,
+    reparsers: Mutex<FxHashMap<FileId, Reparser>>,
 }
 
 impl Gateway {
@@ -97,6 +99,7 @@ impl Gateway {
             defs: RwLock::default(),
             project: OnceLock::new(),
             readers: Mutex::default(),
+            reparsers: Mutex::default(),
         }
     }
 
@@ -108,6 +111,15 @@ impl Gateway {
                 SourceFile::builder(file, Arc::from(*text)).durability(Durability::NEVER_CHANGE).new(db)
             }),
         )
+    }
+
+    /// The lock is free meanwhile, so that files parse in parallel.
+    pub(crate) fn parse(&self, file: FileId, text: &str) -> Parse {
+        let reparsers = || self.reparsers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut reparser = reparsers().remove(&file).unwrap_or_default();
+        let parsed = reparser.parse(text);
+        reparsers().insert(file, reparser);
+        parsed
     }
 
     pub(crate) fn library_modules(&self) -> impl Iterator<Item = Name> + '_ {

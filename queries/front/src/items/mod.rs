@@ -65,7 +65,7 @@ pub(crate) enum Role {
 #[salsa::tracked(no_eq)]
 pub(crate) fn parse(db: &dyn Db, file: SourceFile) -> clef_syntax::Parse {
     let _span = tracing::info_span!("parse").entered();
-    clef_syntax::parse(file.text(db))
+    db.gateway().parse(file.id(db), file.text(db))
 }
 
 #[salsa::tracked(no_eq)]
