@@ -1,5 +1,6 @@
 //! Looks a path up as F# does: the latest definition or `open` wins, and modules of one name merge.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 
 use smallvec::SmallVec;
@@ -26,6 +27,15 @@ pub(crate) struct Resolver<'db> {
     core: ModulePath,
     /// Finds what access and order hide too, in order to explain a failure.
     pub(super) sees_hidden: bool,
+    /// What the open modules declare, for each value of `sees_hidden`. Every unqualified name is looked up in these.
+    open_scopes: [OnceCell<Vec<OpenScope<'db>>>; 2],
+}
+
+struct OpenScope<'db> {
+    file: FileId,
+    scope: &'db FileScope,
+    module: ModulePath,
+    since: Option<u32>,
 }
 
 pub(super) struct OpenModule {
@@ -71,6 +81,7 @@ impl<'db> Resolver<'db> {
             aliases: Vec::new(),
             core,
             sees_hidden: false,
+            open_scopes: Default::default(),
         };
         for path in module.ancestors().collect::<Vec<_>>().into_iter().rev() {
             resolver.open_module(path, None);
@@ -148,9 +159,14 @@ impl<'db> Resolver<'db> {
 
     fn unqualified(&self, namespace: Namespace, name: Name) -> SmallVec<[Target; 1]> {
         let mut found: SmallVec<[(u32, Target); 2]> = SmallVec::new();
-        for open in &self.open {
-            let files = self.declaring_files(open.path, open.since.is_some());
-            for entry in files.flat_map(|file| self.entries_in(file, open.path, namespace, name)) {
+        for open in self.open_scopes() {
+            for entry in open
+                .scope
+                .entries(open.module, namespace, name)
+                .iter()
+                .rev()
+                .filter(|entry| self.is_visible(open.file, entry))
+            {
                 let own_position = if entry.target.def.file == self.file { entry.visible_from } else { 0 };
                 found.push((open.since.unwrap_or(own_position), entry.target));
             }
@@ -164,6 +180,18 @@ impl<'db> Resolver<'db> {
         }
         found.sort_by_key(|&(position, _)| Reverse(position));
         found.into_iter().map(|(_, target)| target).collect()
+    }
+
+    fn open_scopes(&self) -> &[OpenScope<'db>] {
+        self.open_scopes[usize::from(self.sees_hidden)].get_or_init(|| {
+            let mut scopes = Vec::new();
+            for &OpenModule { path: module, since } in &self.open {
+                for file in self.declaring_files(module, since.is_some()) {
+                    scopes.extend(self.scopes_of(file).map(|scope| OpenScope { file, scope, module, since }));
+                }
+            }
+            scopes
+        })
     }
 
     fn containers_named(&self, name: Name) -> Vec<Container> {
@@ -209,12 +237,13 @@ impl<'db> Resolver<'db> {
 
     /// The latest first.
     fn entries_in(&self, file: FileId, module: ModulePath, namespace: Namespace, name: Name) -> Entries {
-        let is_visible = |entry: &&Entry| {
-            let is_declared = file != self.file || entry.visible_from <= self.position;
-            self.sees_hidden || is_declared && self.may_access(file, entry.access)
-        };
         let entries = self.scopes_of(file).flat_map(|scope| scope.entries(module, namespace, name).iter().rev());
-        entries.filter(is_visible).copied().collect()
+        entries.filter(|entry| self.is_visible(file, entry)).copied().collect()
+    }
+
+    fn is_visible(&self, file: FileId, entry: &Entry) -> bool {
+        let is_declared = file != self.file || entry.visible_from <= self.position;
+        self.sees_hidden || is_declared && self.may_access(file, entry.access)
     }
 
     pub(super) fn scopes_of(&self, file: FileId) -> impl Iterator<Item = &'db FileScope> + use<'db> {
