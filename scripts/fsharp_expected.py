@@ -35,6 +35,7 @@ type ResultBuilder() =
     member _.Run(rest: unit -> Result<_, _>) = rest ()
     member _.Bind(outcome, rest) = Result.bind rest outcome
     member _.Combine(first: Result<unit, _>, rest) = Result.bind rest first
+    member _.Using(resource, body) = using resource body
     member _.For(items, body) = items |> Seq.map body |> Seq.tryFind Result.isError |> Option.defaultValue (Ok())
 
 type OptionBuilder() =

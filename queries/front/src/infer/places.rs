@@ -6,7 +6,7 @@ use super::constraints::Requirement;
 use crate::diagnostic::Code;
 use crate::hir::{self, ExprKind as Source};
 use crate::names::CORE;
-use crate::typed::{Expr, ExprKind, LocalId};
+use crate::typed::{Expr, ExprKind, LocalId, Statement};
 use crate::types::{CoreType, Ty, TyKind};
 use crate::{DefId, Name, Site};
 
@@ -34,8 +34,7 @@ impl Checker<'_, '_> {
             &ExprKind::Member(ref subject, name) => {
                 self.solver.require(subject.ty, Requirement::Member { name, result: target.ty, is_assigned }, place);
                 // A struct's field is part of the place that holds the struct.
-                if matches!(self.shallow(subject.ty).kind(), TyKind::Named(def, _) if self.solver.view.type_def(*def).is_struct)
-                {
+                if self.is_struct(subject.ty) {
                     self.require_mutable(subject);
                 }
             }
@@ -79,9 +78,55 @@ impl Checker<'_, '_> {
             let reference = self.use_local(local, site);
             return self.typed(site, reference.kind, reference.ty, expected);
         }
+        if let Source::Lambda(_, place) = &read.kind
+            && let Some(reference) = self.field_address(place, is_read_only, expected)
+        {
+            return reference;
+        }
         let (name, accessors) = if is_read_only { ("inRef", &[read][..]) } else { ("byRef", &[read, write][..]) };
         let function = self.global(DefId::library(CORE, name), &[], site);
         self.apply(value_head(function), accessors, None, expected, site)
+    }
+
+    /// `&record.Field` stays the field of the record that was there when it was taken.
+    fn field_address(&mut self, place: &hir::Expr, is_read_only: bool, expected: Ty) -> Option<Expr> {
+        let mut place = self.infer(place);
+        let Expr { site, ty, .. } = place;
+        let owner = self.owner_of(&mut place)?;
+        let (mut patterns, mut reads) = self.hidden_parameters(&[owner.ty], site);
+        let &ExprKind::Local(held) = &reads[0].kind else { return None };
+        let binding = Statement::Let(patterns.remove(0), std::mem::replace(owner, reads.remove(0)));
+        let mut accessors = vec![self.synthetic_lambda(&[Ty::unit()], site, |_| place.clone())];
+        if !is_read_only {
+            self.require_mutable(&place);
+            let assign = |mut value: Vec<Expr>| ExprKind::Assign(Box::new(place), Box::new(value.remove(0)));
+            accessors.push(self.synthetic_lambda(&[ty], site, |value| Expr {
+                site,
+                ty: Ty::unit(),
+                kind: assign(value),
+            }));
+        }
+        for accessor in &accessors {
+            if let ExprKind::Lambda(id, _) = accessor.kind {
+                self.inside(id, |checker| checker.use_local(held, site));
+            }
+        }
+        let function = self.global(DefId::library(CORE, if is_read_only { "inRef" } else { "byRef" }), &[], site);
+        let types: Vec<Ty> = accessors.iter().map(|accessor| accessor.ty).collect();
+        let (parameters, result) = function.ty.uncurry(types.len());
+        parameters.into_iter().zip(types).for_each(|(parameter, ty)| self.expect(parameter, ty, site));
+        let reference = Expr { site, ty: result, kind: self.call(function, accessors) };
+        Some(self.typed(site, ExprKind::Block(vec![binding], Box::new(reference)), result, expected))
+    }
+
+    /// The record whose field a place is, or is a part of.
+    fn owner_of<'e>(&self, place: &'e mut Expr) -> Option<&'e mut Expr> {
+        let ExprKind::Member(subject, _) = &mut place.kind else { return None };
+        if self.is_struct(subject.ty) { self.owner_of(subject) } else { Some(subject) }
+    }
+
+    fn is_struct(&self, ty: Ty) -> bool {
+        matches!(self.shallow(ty).kind(), TyKind::Named(def, _) if self.solver.view.type_def(*def).is_struct)
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use clef_syntax::Node;
 use clef_syntax::SyntaxKind::*;
+use rustc_hash::FxHashSet;
 
 use super::{Collector, Context, Role, name_text, segments};
 use crate::names::scope::{Namespace, Target};
@@ -99,7 +100,8 @@ impl Collector {
         let mut start = 0;
         let mut end = None;
         for (index, (_, member)) in defined.iter().enumerate() {
-            let may_call = |&later: &usize| may_mention(member, &defined[later].1);
+            let mentions = Mentions::of(member.node);
+            let may_call = |&later: &usize| mentions.may_include(&defined[later].1);
             end = end.max((index..defined.len()).rev().find(may_call));
             if end.is_some_and(|end| end > index) {
                 continue;
@@ -169,22 +171,34 @@ fn members_of(declaration: Node<'_>) -> Vec<Found<'_>> {
     found
 }
 
-/// Errs towards yes: a call that it missed would be a cycle of queries.
-fn may_mention(member: &Found, other: &Found) -> bool {
-    fn mentions(node: Node, name: &str) -> bool {
-        let has_name = node.tokens().any(|token| token.name() == name.trim_start_matches('~'));
-        has_name || node.kind() == BracedExpr || node.nodes().any(|child| mentions(child, name))
-    }
-    fn code(node: Node<'_>) -> Vec<Node<'_>> {
-        match node.kind() {
+/// The words in a member's code.
+#[derive(Default)]
+struct Mentions<'a> {
+    words: FxHashSet<&'a str>,
+    has_builder: bool,
+}
+
+impl<'a> Mentions<'a> {
+    fn of(member: Node<'a>) -> Self {
+        let mut pending: Vec<Node> = match member.kind() {
             TypeDecl => {
-                member_nodes(node).into_iter().filter(|item| item.kind() != Member || item.has(ValKw)).collect()
+                member_nodes(member).into_iter().filter(|item| item.kind() != Member || item.has(ValKw)).collect()
             }
-            _ => node.nodes().filter(|child| child.kind() != Name).collect(),
+            _ => member.nodes().filter(|child| child.kind() != Name).collect(),
+        };
+        let mut mentions = Self::default();
+        while let Some(node) = pending.pop() {
+            mentions.words.extend(node.tokens().map(|token| token.name()));
+            mentions.has_builder |= node.kind() == BracedExpr;
+            pending.extend(node.nodes());
         }
+        mentions
     }
-    let name = other.name.as_str();
-    IMPLICIT.contains(&name)
-        || other.node.has(StaticKw) && SUMMING.contains(&name)
-        || code(member.node).into_iter().any(|node| mentions(node, name))
+
+    /// Errs towards yes: a call that it missed would be a cycle of queries.
+    fn may_include(&self, other: &Found) -> bool {
+        let name = other.name.as_str();
+        let is_implicit = IMPLICIT.contains(&name) || SUMMING.contains(&name) && other.node.has(StaticKw);
+        is_implicit || self.has_builder || self.words.contains(name.trim_start_matches('~'))
+    }
 }
