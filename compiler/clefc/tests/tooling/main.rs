@@ -5,6 +5,7 @@ mod debugger;
 mod folder;
 mod images;
 mod manifests;
+mod memory;
 mod pico;
 mod registers;
 mod watcher;
