@@ -139,6 +139,7 @@ pub(crate) struct Layout {
     pub data_load: u32,
     /// The region lies from here up to the variables, and the stack below.
     pub stack_top: u32,
+    pub stack_limit: u32,
 }
 
 /// A region that is too small.
@@ -156,7 +157,7 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
     let _span = tracing::info_span!("layout").entered();
     let (extents, memory, reached) = (tables.extents(db), tables.memory(db), reachable(db, tables));
     let vector_table = tables.graph(db).vector_table;
-    let mut layout = Layout { addresses: vec![0; extents.len()], ..Layout::default() };
+    let mut layout = Layout { addresses: vec![0; extents.len()], stack_limit: memory.ram.origin, ..Layout::default() };
     for &(id, is_written) in &reached.symbols {
         let section = match extents[id as usize] {
             _ if id == vector_table => &mut layout.vectors,
@@ -167,7 +168,7 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
         };
         section.symbols.push(id);
     }
-    let Layout { addresses, vectors, text, rodata, data, bss, data_load, stack_top } = &mut layout;
+    let Layout { addresses, vectors, text, rodata, data, bss, data_load, stack_top, .. } = &mut layout;
     for section in [&mut *rodata, data, bss] {
         section.symbols.sort_by_key(|&id| Reverse(extents[id as usize].alignment));
     }

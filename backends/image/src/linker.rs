@@ -258,6 +258,7 @@ impl Linker {
                 Symbol::Boundary(Boundary::DataLoad) => layout.data_load,
                 Symbol::Boundary(Boundary::DataStart | Boundary::RegionEnd) => layout.data.range.start,
                 Symbol::Boundary(Boundary::StackTop | Boundary::RegionStart) => layout.stack_top,
+                Symbol::Boundary(Boundary::StackLimit) => layout.stack_limit,
                 Symbol::Boundary(Boundary::DataEnd) => layout.data.range.end,
                 Symbol::Boundary(Boundary::ZeroedEnd) => layout.bss.range.end,
                 _ => layout.addresses[target as usize],

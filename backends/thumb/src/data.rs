@@ -74,11 +74,11 @@ fn object_bytes(object: &Object) -> Fragment {
     fragment
 }
 
-/// The initial stack pointer, the reset handler, and `fault` in every other of `slots` words.
-pub fn vector_table(reset: Instance, fault: Instance, slots: u32) -> Symbol {
-    let handlers = [reset].into_iter().chain(std::iter::repeat(fault)).map(Symbol::Function);
-    let cells =
-        [Symbol::Boundary(Boundary::StackTop)].into_iter().chain(handlers).map(Constant::Address).take(slots as usize);
+/// The initial stack pointer, then the handlers from reset on.
+pub fn vector_table(handlers: &[Instance]) -> Symbol {
+    let slots = handlers.len() as u32 + 1;
+    let handlers = handlers.iter().copied().map(Symbol::Function);
+    let cells = [Symbol::Boundary(Boundary::StackTop)].into_iter().chain(handlers).map(Constant::Address);
     Symbol::constant(Object {
         shape: Shape::uniform(clef_ir::ShapeClass::Element, &[Scalar::Pointer]),
         count: slots,

@@ -77,12 +77,12 @@ fn form(instruction: Instruction) -> u32 {
         BranchExchange(_) => 19,
         BranchLinkExchange(_) => 20,
         TableBranch { .. } => 21,
-        SetMainStack(_) => 22,
+        SetMainStack(_) | ReadMask(_) | WriteMask(_) => 22,
         Undefined => 23,
         Breakpoint(_) => 24,
         WaitForInterrupt => 25,
         Nop => 26,
-        DataBarrier => 27,
+        DataBarrier | MemoryBarrier | DisableInterrupts => 27,
         InstructionBarrier => 28,
         Fpu(_) => 29,
     }
@@ -188,9 +188,18 @@ fn random_instruction(rng: &mut Rng) -> Instruction {
         35 => I::BranchIfZero { negate: flag, reg: dst, offset },
         36 => I::BranchLink(offset),
         37 => I::TableBranch { halfwords: flag, index: right },
-        38 => pick(rng, &[I::BranchExchange(dst), I::BranchLinkExchange(dst), I::SetMainStack(dst)]),
+        38 => pick(
+            rng,
+            &[
+                I::BranchExchange(dst),
+                I::BranchLinkExchange(dst),
+                I::SetMainStack(dst),
+                I::ReadMask(dst),
+                I::WriteMask(dst),
+            ],
+        ),
         39 | 40 => I::Fpu(fpu_instruction(rng)),
-        41 => pick(rng, &[I::DataBarrier, I::InstructionBarrier]),
+        41 => pick(rng, &[I::DataBarrier, I::MemoryBarrier, I::DisableInterrupts, I::InstructionBarrier]),
         _ => pick(rng, &[I::Undefined, I::Breakpoint(offset as u8), I::WaitForInterrupt, I::Nop]),
     }
 }

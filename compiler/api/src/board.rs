@@ -12,6 +12,7 @@ use clef_middle::{Context, Hooks, Reflected};
 use clef_thumb::isa::Isa;
 
 use crate::database::Database;
+use crate::vectors::FIRST_INTERRUPT;
 use crate::with_large_stack;
 
 /// Each board's name, and the module and value of the library that describe it.
@@ -20,6 +21,8 @@ const BUILT_IN: [(&str, &str, &str); 4] =
 
 /// A call reaches this far.
 const LARGEST_FLASH: u32 = 16 << 20;
+
+const MOST_INTERRUPTS: usize = 496;
 
 pub struct BoardInfo {
     pub name: &'static str,
@@ -69,7 +72,10 @@ pub(crate) struct Board {
     pub flash: Region,
     pub ram: Region,
     pub may_allocate: bool,
-    pub vectors: u32,
+    pub descriptor: DefId,
+    /// The names of each of the chip's interrupts, with spaces between them.
+    pub interrupts: Vec<String>,
+    pub has_full_vectors: bool,
     pub second_stage: Option<Instance>,
     pub images: Vec<ImageKind>,
     pub emulator: Option<String>,
@@ -105,12 +111,12 @@ pub(crate) fn board<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Result<Board, Box
     let value = context.reflect(def, signature.ty).map_err(|stop| {
         let (why, place) = match stop {
             Stop::Effect(place) => ("this needs the hardware or mutable state", place),
-            Stop::Trap(place) => ("this traps", place),
+            Stop::Trap(place) | Stop::Rejected(place, ..) => ("this traps", place),
             Stop::TooLong(place) => ("this runs too long", place),
         };
         bad("this board cannot be evaluated at compile time".to_owned()).related(place, why)
     })?;
-    let board = read(&value).map_err(bad)?;
+    let board = read(def, &value).map_err(bad)?;
     let consoles = [board.hooks.write, board.hooks.write_error];
     if !def.file.is_library() && consoles.into_iter().any(|hook| context.keeps_arguments(hook)) {
         let message = "`Write` and `WriteError` must not keep their string, which may lie in the caller's frame";
@@ -119,10 +125,9 @@ pub(crate) fn board<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Result<Board, Box
     Ok(board)
 }
 
-fn read(value: &Reflected) -> Result<Board, String> {
+fn read(descriptor: DefId, value: &Reflected) -> Result<Board, String> {
     let field = |name| value.field(name).unwrap_or(&Reflected::Opaque);
     let hook = |name| function(field(name), name);
-    let vectors = u32::try_from(integer(field("Vectors"))).ok().filter(|count| (4..=512).contains(count));
     let board = Board {
         description: text(field("Description")),
         architecture: architecture(field("Core")),
@@ -130,16 +135,13 @@ fn read(value: &Reflected) -> Result<Board, String> {
         flash: region(field("Flash"), "Flash")?,
         ram: region(field("Ram"), "Ram")?,
         may_allocate: case(field("Model")).0 != "Static",
-        vectors: vectors.ok_or("`Vectors` has to be from 4 to 512")?,
+        descriptor,
+        interrupts: elements(field("Interrupts")).iter().map(text).collect(),
+        has_full_vectors: integer(field("HasFullVectors")) != 0,
         second_stage: case(field("Boot")).1.first().map(|stage| function(stage, "Boot")).transpose()?,
         images: elements(field("Images")).iter().map(image_kind).collect(),
         emulator: case(field("Emulator")).1.first().map(text),
-        hooks: Hooks {
-            start: hook("Start")?,
-            write: hook("Write")?,
-            write_error: hook("WriteError")?,
-            exit: hook("Exit")?,
-        },
+        hooks: Hooks { write: hook("Write")?, write_error: hook("WriteError")? },
     };
     check_memory_map(&board)?;
     Ok(board)
@@ -153,9 +155,12 @@ fn check_memory_map(board: &Board) -> Result<(), String> {
     if flash.origin < ram.origin + ram.size && ram.origin < flash.origin + flash.size {
         return Err("`Flash` and `Ram` overlap".to_owned());
     }
+    if board.interrupts.len() > MOST_INTERRUPTS {
+        return Err(format!("`Interrupts` can have at most {MOST_INTERRUPTS} entries"));
+    }
     // The core makes a vector's address from the table's upper bits and the vector's number.
     let table = u64::from(flash.origin) + board.second_stage.map_or(0, |_| RP2040_BOOT_SIZE as u64);
-    let alignment = u64::from(4 * board.vectors).next_power_of_two();
+    let alignment = (4 * (FIRST_INTERRUPT + board.interrupts.len()) as u64).next_power_of_two();
     if !table.is_multiple_of(alignment) {
         return Err(format!(
             "a vector table of this size has to start at a multiple of {alignment}, not at {table:#x}"

@@ -184,7 +184,10 @@ impl Compiler {
         let located = |found: diagnostic::Diagnostic<Loc>| located(&self.db, found);
         (report.size, report.artifacts) = match outcome {
             Ok((size, artifacts)) => (has_board.then_some(size), artifacts),
-            Err(Failure::Code(diagnostics)) => return Err(diagnostics.into_iter().map(located).collect()),
+            Err(Failure::Code(diagnostics)) => {
+                let relevant = diagnostics.into_iter().filter(|found| has_board || found.code != Code::NotOnBoard);
+                return Err(relevant.map(located).collect());
+            }
             Err(Failure::DoesNotFit(_)) if !has_board => return Ok(()),
             Err(Failure::DoesNotFit(found)) => return Err(vec![located(found.map_place(|()| Loc::head(entry)))]),
             Err(Failure::Board(found)) => return Err(vec![located(found.map_place(|()| Loc::head(descriptor)))]),

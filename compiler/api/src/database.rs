@@ -51,7 +51,7 @@ impl Database {
             gateway: Arc::new(Gateway::new(library)),
             executed,
         };
-        Settings::new(&db, Goal::Size, None, true, false);
+        Settings::new(&db, Goal::Size, None, true, false, None, Default::default());
         Core::new(&db, Isa::Thumb2, false);
         db
     }

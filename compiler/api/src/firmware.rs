@@ -9,7 +9,7 @@ use clef_front::gateway::Stale;
 use clef_image::formats::{self, RP2040_BOOT_CODE_SIZE};
 use clef_image::{Fragment, Image, Linker, MemoryMap, Overflow, Walk};
 use clef_ir::{Instance, Symbol, optimise};
-use clef_middle::{Context, Settings, startup};
+use clef_middle::{Context, HandlerFacts, HandlerFault, Settings, analyse_handlers, startup};
 use clef_thumb::Core;
 use salsa::Setter;
 
@@ -17,6 +17,7 @@ use crate::board::{Board, ImageKind};
 use crate::database::Database;
 use crate::project::Project;
 use crate::report::{Problem, problem};
+use crate::vectors::Vectors;
 use crate::{Artifact, Emit, Goal, Options, Size, workers};
 
 pub(crate) struct Firmware {
@@ -49,7 +50,9 @@ impl Firmware {
     ) -> Result<(Size, Vec<Artifact>), Failure> {
         self.publish_board(db, board, options.goal, project.may_allocate.unwrap_or(board.may_allocate));
         let boot = board.second_stage.map(|stage| boot_block(db, stage)).transpose()?.unwrap_or_default();
-        let table_for = |reset| clef_thumb::vector_table(startup(reset), startup("fault"), board.vectors);
+        let vectors = Vectors::new(db, board).map_err(Failure::Code)?;
+        let handlers = self.publish_sharing(db, &vectors);
+        let table_for = |reset| vectors.table(startup(reset), startup("fault"));
         let mut vector_table = table_for("reset");
         // Whether the program allocates does not depend on whether it counts, so one more walk settles both.
         let mut walk = self.compile_reachable(db, vector_table);
@@ -74,7 +77,9 @@ impl Firmware {
         };
         self.linker.publish(db, vector_table, memory);
 
-        let diagnostics = self.diagnostics(db);
+        let mut diagnostics = self.diagnostics(db);
+        let forbidden = handlers.iter().filter(|_| has_region);
+        diagnostics.extend(forbidden.map(|fault| with_way(fault.diagnostic.clone(), &fault.way)));
         if !diagnostics.is_empty() {
             return Err(Failure::Code(diagnostics));
         }
@@ -96,19 +101,19 @@ impl Firmware {
             if diagnostics.iter().any(|earlier| earlier.place == found.place) {
                 continue;
             }
-            let callers =
-                self.linker.way_to(db, symbol).into_iter().map(|instance| instance.def).chain([found.place.def]);
-            let mut names: Vec<String> =
-                callers.filter(|def| !def.file.is_library()).map(|def| def.to_string()).collect();
-            names.dedup();
-            let way = if names.len() > 1 {
-                format!("\nthe program comes here through {}", names.join(" -> "))
-            } else {
-                String::new()
-            };
-            diagnostics.push(Diagnostic { hint: found.hint.clone() + &way, ..found.clone() });
+            diagnostics.push(with_way(found.clone(), &self.linker.way_to(db, symbol)));
         }
         diagnostics
+    }
+
+    /// Tells all code what the handlers touch, and gives what they must not do in a program with a region.
+    fn publish_sharing(&mut self, db: &mut Database, vectors: &Vectors) -> Vec<HandlerFault> {
+        let HandlerFacts { shared, faults } = analyse_handlers(db, &vectors.handlers());
+        if *Settings::get(db).shared(db) != shared {
+            Settings::get(db).set_shared(db).to(shared);
+            self.linker.invalidate_all();
+        }
+        faults
     }
 
     /// Each fact is an input of its own, so that a change reruns only the queries that read it.
@@ -120,6 +125,10 @@ impl Firmware {
         }
         if settings.may_allocate(db) != may_allocate {
             settings.set_may_allocate(db).to(may_allocate);
+            self.linker.invalidate_all();
+        }
+        if settings.descriptor(db) != Some(board.descriptor) {
+            settings.set_descriptor(db).to(Some(board.descriptor));
             self.linker.invalidate_all();
         }
         if settings.goal(db) != goal {
@@ -199,6 +208,17 @@ impl Firmware {
         };
         kinds.into_iter().map(artifact).collect()
     }
+}
+
+/// Adds the user's functions among the calls that lead to the place.
+fn with_way(mut found: Diagnostic<Loc>, way: &[Instance]) -> Diagnostic<Loc> {
+    let callers = way.iter().map(|instance| instance.def).chain([found.place.def]);
+    let mut names: Vec<String> = callers.filter(|def| !def.file.is_library()).map(|def| def.to_string()).collect();
+    names.dedup();
+    if names.len() > 1 {
+        found.hint += &format!("\nthe program comes here through {}", names.join(" -> "));
+    }
+    found
 }
 
 fn boot_block(db: &Database, second_stage: Instance) -> Result<Vec<u8>, Failure> {

@@ -24,6 +24,7 @@ mod firmware;
 mod host;
 mod project;
 mod report;
+mod vectors;
 mod workers;
 
 pub use board::{BoardInfo, boards};

@@ -87,6 +87,7 @@ fn add_to_program(program: &mut Program, def: DefId, signature: &Signature, kind
     }
     let DefinitionKind::Value(_, marks) = kind else { return };
     program.entry_points.extend(marks.is_entry_point.then_some(def));
+    program.handlers.extend(marks.interrupt.map(|vector| (vector, def)));
 }
 
 /// Marks the functions that have one use, in this file, and can have no other.

@@ -50,9 +50,13 @@ intrinsics! {
     /// These take a format, which inference checks and expands.
     Printf, PrintfLine, PrintfError, PrintfErrorLine, Sprintf, TrapFormat,
     VolatileRead, VolatileWrite, AddressOf, Semihost, WaitForInterrupt, Nop, Enter,
-    DataLoad, DataStart, DataEnd, ZeroedEnd, RegionStart, RegionEnd,
-    BoardStart, BoardExit, Exit,
-    RunInitialisers, RunMain,
+    MaskInterrupts, RestoreInterrupts, DataBarrier, MemoryBarrier, InstructionBarrier, StackPointer, SetStackPointer,
+    DataLoad, DataStart, DataEnd, ZeroedEnd, RegionStart, RegionEnd, StackLimit, StackTop,
+    /// The body of a function that is marked `[<FromBoard("Gpio.Set")>]`.
+    FromBoard,
+    /// Compile errors with a text's message and hint, where a condition is known to hold.
+    RejectAccessIf, RejectOnBoardIf,
+    Exit, RunInitialisers, RunMain, HasFaultHandler, RunFaultHandler,
 }
 
 impl Intrinsic {

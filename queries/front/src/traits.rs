@@ -6,13 +6,14 @@
 use crate::gateway::{Reader, View};
 use crate::hir::{self, DefinitionKind};
 use crate::items::def_source;
-use crate::{Db, DefId, DefKey, infer};
+use crate::{Db, DefId, DefKey, Name, infer};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traits {
     /// The first member of its `let rec` group, if it is in one.
     pub group: Option<DefId>,
     pub is_inline: bool,
+    pub is_never_inlined: bool,
     /// So short that its code may be no larger than a call.
     pub is_tiny: bool,
     /// It is mentioned once, and no other file can add a mention.
@@ -23,6 +24,12 @@ pub struct Traits {
     pub allocates: bool,
     /// It is a member of a user's type, which generic code may call without naming it.
     pub is_dispatched: bool,
+    /// Every call of it has constant arguments, and is replaced by its result.
+    pub is_compile_time: bool,
+    /// The field of the board's descriptor that it stands for.
+    pub board_path: Option<Name>,
+    /// It or what it mentions has a `board_path`, and so calls code that its source does not show.
+    pub uses_board: bool,
 }
 
 const TINY_EXPRESSIONS: u32 = 10;
@@ -35,9 +42,14 @@ pub(crate) fn traits<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Traits {
         return Traits::default();
     };
     let view = View::new(db, Reader::File(def.file));
+    let DefinitionKind::Value(binding, marks) = &hir::definition(db, key).kind else { return Traits::default() };
     let mut traits = Traits {
+        is_compile_time: marks.is_compile_time,
+        is_never_inlined: marks.is_never_inlined,
+        board_path: marks.board_path,
+        uses_board: marks.board_path.is_some(),
         group: source.recursive_group.first().copied(),
-        is_inline: matches!(&hir::definition(db, key).kind, DefinitionKind::Value(binding, _) if binding.is_inline),
+        is_inline: binding.is_inline || marks.board_path.is_some(),
         is_tiny: inferred.body.facts.expressions <= TINY_EXPRESSIONS,
         is_dispatched: !def.file.is_library() && matches!(source.role, crate::items::Role::Member(_)),
         ..Traits::default()
@@ -47,8 +59,10 @@ pub(crate) fn traits<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Traits {
         traits.applies_value |= member.body.facts.applies_value;
         traits.allocates |= member.body.facts.allocates;
         for &callee in member.body.references.iter().filter(|callee| !group.contains(callee)) {
-            if view.signature(callee).is_some_and(|signature| !signature.is_stored()) {
-                let callee = view.traits(callee);
+            let is_function = view.signature(callee).is_some_and(|signature| !signature.is_stored());
+            let callee = view.traits(callee);
+            traits.uses_board |= callee.uses_board;
+            if is_function {
                 traits.applies_value |= callee.applies_value;
                 traits.allocates |= callee.allocates;
             }

@@ -66,6 +66,7 @@ fn operation(op: Op) -> String {
 fn target(callee: Callee) -> String {
     match callee {
         Callee::Direct(instance) => instance.to_string(),
+        Callee::Indirect(_) => "Indirect".to_owned(),
         other => format!("{other:?}"),
     }
 }

@@ -1,5 +1,6 @@
 //! Runs IR at compile time: the one evaluator for constants, module-level values and boards.
 
+use clef_front::diagnostic::Code;
 use clef_front::{DefId, Loc, Name};
 use cranelift_entity::EntityRef;
 use indexmap::IndexSet;
@@ -14,7 +15,8 @@ const MAX_CELLS: usize = 4_000_000;
 const MAX_CALL_DEPTH: usize = 10_000;
 
 pub trait Program<'a> {
-    fn function(&self, instance: Instance) -> &'a Function;
+    /// None for a function that must not run now.
+    fn function(&self, instance: Instance) -> Option<&'a Function>;
     fn object(&self, def: DefId, index: u32) -> Option<&'a Object>;
 }
 
@@ -25,6 +27,8 @@ pub enum Stop {
     Effect(Loc),
     Trap(Loc),
     TooLong(Loc),
+    /// It comes to an [`Op::RejectIf`] with this text.
+    Rejected(Loc, Code, Name),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,10 +38,10 @@ pub struct Evaluated {
     pub objects: Vec<Object>,
 }
 
-/// Runs a function without parameters. The objects that it leaves belong to its definition.
-pub fn evaluate<'a>(program: &dyn Program<'a>, instance: Instance) -> Result<Evaluated, Stop> {
+/// Runs a function. The objects that it leaves belong to its definition.
+pub fn evaluate<'a>(program: &dyn Program<'a>, instance: Instance, arguments: &[Constant]) -> Result<Evaluated, Stop> {
     let mut machine = Machine { program, heap: Vec::new(), cells: 0, steps: 0 };
-    let results = machine.run(instance)?;
+    let results = machine.run(instance, arguments.iter().map(|&argument| argument.into()).collect())?;
     Ok(machine.freeze(instance.def, &results))
 }
 
@@ -117,8 +121,8 @@ struct Machine<'p, 'a> {
 }
 
 impl<'a> Machine<'_, 'a> {
-    fn run(&mut self, instance: Instance) -> Result<Vec<Datum>, Stop> {
-        let mut frame = Frame::new(self.program.function(instance), &[]);
+    fn run(&mut self, instance: Instance, arguments: Vec<Datum>) -> Result<Vec<Datum>, Stop> {
+        let mut frame = self.call(Callee::Direct(instance), &arguments, Loc::head(instance.def))?;
         let mut callers: Vec<Frame> = Vec::new();
         let (mut operands, mut returned) = (Vec::new(), Vec::new());
         loop {
@@ -165,10 +169,10 @@ impl<'a> Machine<'_, 'a> {
     fn call(&mut self, callee: Callee, operands: &[Datum], loc: Loc) -> Result<Frame<'a>, Stop> {
         let (instance, arguments) = match (callee, operands) {
             (Callee::Direct(instance), _) => (instance, operands),
-            (Callee::Indirect, [Datum::Foreign(Symbol::Function(instance), _), rest @ ..]) => (*instance, rest),
+            (Callee::Indirect(_), [Datum::Foreign(Symbol::Function(instance), _), rest @ ..]) => (*instance, rest),
             _ => return Err(Stop::Effect(loc)),
         };
-        let function = self.program.function(instance);
+        let function = self.program.function(instance).ok_or(Stop::Effect(loc))?;
         // Setting a frame up takes time in proportion to the function, however little of it runs.
         self.steps = self.steps.saturating_add(function.values.len() as u32 / 8);
         Ok(Frame::new(function, arguments))
@@ -190,7 +194,11 @@ impl<'a> Machine<'_, 'a> {
             Op::Convert => Datum::Integer(inst.ty.wrap(number(0))),
             Op::ZeroExtend => Datum::Integer(Scalar::I32.unsigned(number(0)) as i64),
             Op::Check(condition) if !holds(condition) => return Err(trap),
-            Op::Check(_) | Op::Assume(_) => Datum::Integer(0),
+            Op::RejectIf(code) if number(0) != 0 => {
+                let Datum::Foreign(Symbol::Text(text), 0) = operands[1] else { return Err(trap) };
+                return Err(Stop::Rejected(inst.loc, code, text));
+            }
+            Op::Check(_) | Op::Assume(_) | Op::RejectIf(_) => Datum::Integer(0),
             Op::Element(_) => match operands[0] {
                 Datum::Own(object, index) => Datum::Own(object, index.wrapping_add(number(1) as i32)),
                 Datum::Foreign(symbol, index) => Datum::Foreign(symbol, index.wrapping_add(number(1) as i32)),

@@ -205,6 +205,14 @@ impl Function {
         Some((left, self.as_integer(right)?))
     }
 
+    /// The object that an address lies in.
+    pub fn object_of(&self, mut address: Value) -> Value {
+        while let Op::Element(_) = self[address].op {
+            address = self[address].args[0];
+        }
+        address
+    }
+
     pub fn is_floating(&self, value: Value) -> bool {
         matches!(self[value].op, Op::Constant(_) | Op::Undefined)
     }

@@ -13,10 +13,11 @@ mod float;
 mod function;
 mod op;
 pub mod optimise;
+pub mod sharing;
 mod symbol;
 pub mod verify;
 
 pub use float::FloatOp;
 pub use function::{Args, Block, BlockData, Edge, Exit, ExitKind, Function, Inst, Value, Variable};
-pub use op::{BinaryOp, Callee, Condition, Hook, MachineOp, Op, Scalar, Shape, ShapeClass};
+pub use op::{BinaryOp, Callee, Condition, Dispatch, Hook, MachineOp, Op, Scalar, Shape, ShapeClass};
 pub use symbol::{Boundary, Constant, Instance, Object, Part, Symbol, Thunk};

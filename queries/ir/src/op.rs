@@ -1,8 +1,10 @@
 //! Types and operations, with the meaning of each on constants.
 
+use clef_front::diagnostic::Code;
+use clef_front::types::Ty;
 use internment::Intern;
 
-use crate::{Constant, Instance};
+use crate::{Constant, Instance, Part};
 
 /// Everything up to 32 bits is held and computed as a 32-bit word. There the type only promises a range, and says
 /// how much memory the value takes.
@@ -255,9 +257,33 @@ impl Condition {
 pub enum Callee {
     Direct(Instance),
     /// The first argument is the code, and the second its closure.
-    Indirect,
+    Indirect(Dispatch),
     /// Code that the board supplies. It keeps no pointer that it is given.
     Hook(Hook),
+}
+
+/// Which code a call through a function value can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dispatch {
+    /// The entry of a closure of this type.
+    Entry(Ty),
+    Step(Ty),
+    /// The entry of a closure that has this type after one or more arguments.
+    EntryBefore(Ty),
+}
+
+impl Dispatch {
+    /// Those that can reach `code`.
+    pub fn reaching(code: Instance) -> Vec<Self> {
+        match &code.part {
+            Part::Lambda(_) => Vec::new(),
+            Part::Step(thunk) => vec![Self::Step(thunk.ty)],
+            Part::Entry(thunk) => {
+                let rests = (1..thunk.ty.uncurry(usize::MAX).0.len()).map(|taken| thunk.ty.uncurry(taken).1);
+                rests.map(Self::EntryBefore).chain([Self::Entry(thunk.ty)]).collect()
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -276,6 +302,16 @@ pub enum MachineOp {
     Nop,
     /// Sets the stack pointer and jumps.
     Enter,
+    StackPointer,
+    SetStackPointer,
+    /// Gives the state to restore.
+    MaskInterrupts,
+    RestoreInterrupts,
+    DataBarrier,
+    MemoryBarrier,
+    InstructionBarrier,
+    /// No instruction. It only keeps the optimiser from assuming that memory is unchanged.
+    Fence,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -327,6 +363,8 @@ pub enum Op {
     VolatileLoad,
     VolatileStore(Scalar),
     Machine(MachineOp),
+    /// A flag and a text. If specialisation finds the flag set, the text is a compile error. Else it goes away.
+    RejectIf(Code),
     /// A variable's value. Only between passes that break SSA form and [`crate::optimise::construct_ssa`].
     Get(crate::Variable),
     Set(crate::Variable),
@@ -346,7 +384,10 @@ impl Op {
     /// Whether it has to stay even if nothing uses its value.
     pub fn has_effect(self) -> bool {
         self.is_barrier()
-            || matches!(self, Self::Store(..) | Self::Check(_) | Self::Assume(_) | Self::Set(_) | Self::Yield)
+            || matches!(
+                self,
+                Self::Store(..) | Self::Check(_) | Self::Assume(_) | Self::Set(_) | Self::Yield | Self::RejectIf(_)
+            )
     }
 
     /// Whether it may read and write any memory. A register access may start or await a DMA transfer.
@@ -356,7 +397,9 @@ impl Op {
     }
 
     pub fn gives_value(self) -> bool {
-        !self.has_effect() || matches!(self, Self::VolatileLoad | Self::Machine(MachineOp::Semihost))
+        use MachineOp::{MaskInterrupts, Semihost, StackPointer};
+        !self.has_effect()
+            || matches!(self, Self::VolatileLoad | Self::Machine(Semihost | MaskInterrupts | StackPointer))
     }
 
     pub fn is_allocation(self) -> bool {

@@ -115,6 +115,8 @@ pub enum Boundary {
     RegionStart,
     RegionEnd,
     StackTop,
+    /// The lowest address of the stack.
+    StackLimit,
 }
 
 impl Symbol {

@@ -65,6 +65,7 @@ fn is_well_typed(function: &Function, value: Value, previous: Option<Value>) -> 
         Op::Float(_) => matches!(operands[..], [I32 | I64] | [I32, I32] | [I64, I64]) && ty != Pointer,
         Op::ZeroExtend => operands == [I32] && ty == I64,
         Op::AddressToInteger => operands == [Pointer] && ty == I32,
+        Op::RejectIf(_) => operands == [I32, Pointer],
         Op::Freeze | Op::Element(_) => operands == [Pointer, I32] && ty == Pointer,
         Op::Load(shape, field) => operands == [Pointer] && inst.ty == shape.field(field),
         Op::Store(shape, field) => operands == [Pointer, shape.field(field).computed()],

@@ -2,8 +2,8 @@
 
 use clef_front::types::Ty;
 use clef_front::{Db, DefId, DefKey};
-use clef_ir::evaluate::{Program, Stop, evaluate};
-use clef_ir::{Function, Instance, Object};
+use clef_ir::evaluate::{Evaluated, Program, Stop, evaluate};
+use clef_ir::{Constant, Function, Instance, Object};
 
 use crate::Context;
 use crate::representation::Representations;
@@ -23,8 +23,9 @@ pub(crate) fn initial<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Initial {
     let context = Context::new(db, def);
     let ty = context.view.signature(def).map_or_else(Ty::unit, |signature| signature.ty);
     let shape = Representations::new(context.view).variable_shape(ty);
+    let sees_board = context.view.traits(def).uses_board && !crate::board::may_be_part_of(db, def);
     let variable = |cells| Object { shape, count: 1, cells };
-    match evaluate(&Evaluation { context, functions: Default::default() }, Instance::root(def, Vec::new())) {
+    match context.evaluate(Instance::root(def, Vec::new()), &[], sees_board) {
         Ok(value) => {
             Initial { objects: std::iter::once(variable(value.results)).chain(value.objects).collect(), stop: None }
         }
@@ -32,15 +33,27 @@ pub(crate) fn initial<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Initial {
     }
 }
 
+impl Context<'_> {
+    pub(crate) fn evaluate(self, code: Instance, arguments: &[Constant], sees_board: bool) -> Result<Evaluated, Stop> {
+        evaluate(&Evaluation { context: self, sees_board, functions: Default::default() }, code, arguments)
+    }
+}
+
 struct Evaluation<'db> {
     context: Context<'db>,
+    sees_board: bool,
     /// Spares a hot call the way through salsa.
-    functions: std::cell::RefCell<rustc_hash::FxHashMap<Instance, &'db Function>>,
+    functions: std::cell::RefCell<rustc_hash::FxHashMap<Instance, Option<&'db Function>>>,
 }
 
 impl<'db> Program<'db> for Evaluation<'db> {
-    fn function(&self, instance: Instance) -> &'db Function {
-        self.functions.borrow_mut().entry(instance).or_insert_with(|| self.context.lowered(instance))
+    fn function(&self, instance: Instance) -> Option<&'db Function> {
+        let may_run = || self.sees_board || self.context.view.traits(instance.def).board_path.is_none();
+        *self
+            .functions
+            .borrow_mut()
+            .entry(instance)
+            .or_insert_with(|| may_run().then(|| self.context.lowered(instance)))
     }
 
     fn object(&self, def: DefId, index: u32) -> Option<&'db Object> {

@@ -87,7 +87,14 @@ impl<'db> Context<'db> {
 
     /// Only definitions of one group can be recursive with each other.
     pub(crate) fn share_group(self, first: Instance, second: Instance) -> bool {
-        self.share_source_group(first.def, second.def) || self.may_dispatch(first) && self.may_dispatch(second)
+        self.share_source_group(first.def, second.def)
+            || self.may_dispatch(first) && self.may_dispatch(second)
+            || self.may_be_driver(first) && self.may_be_driver(second)
+    }
+
+    /// A board's function may call the library, which calls the board back. All those are one group too.
+    pub(crate) fn may_be_driver(self, instance: Instance) -> bool {
+        self.view.traits(instance.def).uses_board && crate::board::may_be_part_of(self.db(), instance.def)
     }
 
     /// A member may call generic code at its own type, which calls a member back. All those are one group.
@@ -119,7 +126,7 @@ impl<'db> Context<'db> {
         self.view.body(instance.def)?.lambdas.get(id.0 as usize)
     }
 
-    fn key(self, instance: Instance) -> InstanceKey<'db> {
+    pub(crate) fn key(self, instance: Instance) -> InstanceKey<'db> {
         self.view.depend_on_code(instance.def);
         InstanceKey::new(self.db(), instance)
     }

@@ -10,9 +10,12 @@
 //!
 //! This crate reads definitions only through the gateway, and knows no instruction set.
 
+mod board;
+mod compile_time;
 mod constants;
 mod context;
 mod cycles;
+mod interrupts;
 mod lower;
 mod optimise;
 mod placement;
@@ -21,11 +24,14 @@ mod representation;
 mod specialise;
 
 pub use context::Context;
+pub use interrupts::{HandlerFacts, HandlerFault, analyse_handlers};
 pub use optimise::Finished;
 pub use reflect::Reflected;
 
+use clef_front::DefId;
 use clef_ir::Instance;
 use clef_ir::optimise::Goal;
+use clef_ir::sharing::Shared;
 
 /// What the middle end knows of the build. There is one for each database.
 #[salsa::input(singleton)]
@@ -40,15 +46,18 @@ pub struct Settings {
     /// Whether anything in the program does allocate, so that all of it has to count references.
     #[returns(copy)]
     pub counts: bool,
+    /// The board's `Board.Descriptor`.
+    #[returns(copy)]
+    pub descriptor: Option<DefId>,
+    /// What interrupt handlers read and write.
+    pub shared: Shared,
 }
 
-/// The functions that a board supplies.
+/// The board's two consoles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hooks {
-    pub start: Instance,
     pub write: Instance,
     pub write_error: Instance,
-    pub exit: Instance,
 }
 
 /// An instance as the argument of a query. It is never collected, because most edits ask for few instances.
@@ -60,5 +69,5 @@ pub struct InstanceKey<'db> {
 
 /// A function of the library's `ClefStartup`.
 pub fn startup(name: &str) -> Instance {
-    Instance::root(clef_front::DefId::library("ClefStartup", name), Vec::new())
+    Instance::root(DefId::library("ClefStartup", name), Vec::new())
 }

@@ -34,6 +34,8 @@ pub(crate) fn optimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Optimise
     let statics = |def, index| context.object(def, index);
     let mut function = context.specialised(instance).clone();
     let mut diagnostics = context.placement(instance).apply(context, &mut function);
+    diagnostics.extend(crate::compile_time::take_errors(context, &mut function));
+    crate::interrupts::guard_shared_state(context, &mut function);
     if lower::is_too_large(instance) {
         let message = format!("`{}` is used at a type that is too large", instance.def.name);
         diagnostics.push(Diagnostic::new(
@@ -62,7 +64,7 @@ pub(crate) fn finish(context: Context, optimised: &Optimised, stride: optimise::
         let takes_ownership = |callee| match callee {
             Callee::Direct(instance) => owns_arguments(context, instance),
             Callee::Hook(hook) => context.hook(hook).is_some_and(|instance| owns_arguments(context, instance)),
-            Callee::Indirect => true,
+            Callee::Indirect(_) => true,
         };
         clef_ir::counts::insert_counts(&mut function, owns_arguments(context, optimised.instance), &takes_ownership);
     }

@@ -1,6 +1,6 @@
 //! Reads a compile-time value back into records and unions, as the compiler does with a board.
 
-use clef_front::types::{Primitive, Ty, TyKind};
+use clef_front::types::{CoreType, Primitive, Ty, TyKind};
 use clef_front::{DefId, Name};
 use clef_ir::evaluate::Stop;
 use clef_ir::{Constant, Instance, Object, Part, Symbol};
@@ -15,6 +15,7 @@ pub enum Reflected {
     /// A tuple's parts have no names.
     Record(Vec<(Option<Name>, Reflected)>),
     Case(Name, Vec<Reflected>),
+    /// An array or a list.
     Array(Vec<Reflected>),
     /// A function that captures nothing.
     Function(Instance),
@@ -57,6 +58,7 @@ impl Reader<'_> {
             (TyKind::Function(..), _, [Constant::Address(symbol)]) => {
                 self.function(*symbol).map_or(Reflected::Opaque, Reflected::Function)
             }
+            _ if let Some(inner) = ty.element_of(CoreType::List) => Reflected::Array(self.list(inner, cells[0])),
             _ if let Some(cases) = union.filter(|_| !types.is_reference(ty)) => {
                 let representation = types.of(ty);
                 let case = match cells.first() {
@@ -75,6 +77,15 @@ impl Reader<'_> {
             }
             _ => Reflected::Opaque,
         }
+    }
+
+    fn list(&self, inner: Ty, first: Constant) -> Vec<Reflected> {
+        let link = |pointer: Constant| {
+            let Constant::Address(symbol) = pointer else { return None };
+            self.object(symbol).map(|cell| element(cell, 0))
+        };
+        let links = std::iter::successors(link(first), |cells| link(cells[cells.len() - 1]));
+        links.map(|cells| self.value(inner, &cells[..cells.len() - 1])).collect()
     }
 
     fn parts(&self, types: Vec<Ty>, cells: &[Constant]) -> Vec<Reflected> {
@@ -102,6 +113,6 @@ impl Reader<'_> {
     }
 }
 
-fn element(object: &Object, index: u32) -> Vec<Constant> {
+pub(crate) fn element(object: &Object, index: u32) -> Vec<Constant> {
     (0..object.shape.field_count()).map(|field| object.cell(index, field)).collect()
 }

@@ -26,7 +26,8 @@ pub(crate) fn specialised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Functi
     let mut function = lower::lower(context, instance);
     optimise::simplify(&mut function, &statics);
     for _ in 0..MAX_ROUNDS {
-        if !optimise::inline_calls(&mut function, |site| required_body(context, instance, &site)) {
+        let has_evaluated = crate::compile_time::evaluate_calls(context, &mut function);
+        if !optimise::inline_calls(&mut function, |site| required_body(context, instance, &site)) && !has_evaluated {
             break;
         }
         optimise::simplify(&mut function, &statics);
@@ -60,13 +61,16 @@ fn required_body<'db>(context: Context<'db>, caller: Instance, site: &CallSite) 
 }
 
 pub(crate) fn can_inline(context: Context, callee: Instance, caller: Instance) -> bool {
-    !is_recursive(context, callee) && !context.leads_back(callee, caller) && !lower::is_too_large(callee)
+    let traits = context.view.traits(callee.def);
+    let is_kept = callee.is_root() && (traits.is_never_inlined || traits.is_compile_time);
+    !is_kept && !is_recursive(context, callee) && !context.leads_back(callee, caller) && !lower::is_too_large(callee)
 }
 
 pub(crate) fn is_recursive(context: Context, instance: Instance) -> bool {
     let may_recurse = !instance.is_root()
         || context.view.traits(instance.def).group.is_some()
         || instance.def.file.is_library()
+        || context.may_be_driver(instance)
         || !instance.type_arguments.is_empty();
     may_recurse && context.reach(instance).contains(&instance)
 }
@@ -92,24 +96,31 @@ pub(crate) fn reach<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Vec<Instance
     let mut found: IndexSet<Instance> = IndexSet::new();
     let (mut next, mut visited) = (Some(start), 0);
     while let Some(instance) = next {
-        found.extend(mentioned(context.lowered(instance)).filter(|other| context.share_group(*other, start)));
+        found.extend(mentioned(context, context.lowered(instance)).filter(|other| context.share_group(*other, start)));
         next = found.get_index(visited).copied();
         visited += 1;
     }
     found.into_iter().collect()
 }
 
-fn mentioned(function: &Function) -> impl Iterator<Item = Instance> + '_ {
+fn mentioned<'db>(context: Context<'db>, function: &'db Function) -> impl Iterator<Item = Instance> + 'db {
     let called = function
         .calls()
         .filter_map(|(callee, _)| if let Callee::Direct(instance) = callee { Some(instance) } else { None });
     let constants =
-        function.values.keys().filter_map(|value| function.as_constant(value)).flat_map(|constant| match constant {
-            Constant::Address(Symbol::Constant(object)) if object.shape.class() == ShapeClass::Closure => {
-                object.cells.clone()
-            }
-            other => vec![other],
-        });
+        function.values.keys().filter_map(|value| function.as_constant(value)).flat_map(
+            move |constant| match constant {
+                Constant::Address(Symbol::Constant(object)) if object.shape.class() == ShapeClass::Closure => {
+                    object.cells.clone()
+                }
+                Constant::Address(Symbol::Static(def, index @ 1..)) => {
+                    let closure =
+                        context.object(def, index).filter(|object| object.shape.class() == ShapeClass::Closure);
+                    closure.map(|closure| closure.cells.clone()).unwrap_or_default()
+                }
+                other => vec![other],
+            },
+        );
     called.chain(constants.filter_map(|constant| {
         if let Constant::Address(Symbol::Function(code)) = constant { Some(code) } else { None }
     }))

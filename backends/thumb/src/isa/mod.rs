@@ -218,8 +218,13 @@ pub enum Instruction {
     /// Only for a core that has the unit.
     Fpu(Fpu),
     DataBarrier,
+    MemoryBarrier,
     InstructionBarrier,
     SetMainStack(Reg),
+    /// `PRIMASK` is 1 while interrupts are held off.
+    ReadMask(Reg),
+    WriteMask(Reg),
+    DisableInterrupts,
     Undefined,
     Breakpoint(u8),
     WaitForInterrupt,
@@ -266,7 +271,13 @@ impl Instruction {
         let is_available = isa == Isa::Thumb2
             || matches!(
                 self,
-                Self::BranchLink(_) | Self::SetMainStack(_) | Self::DataBarrier | Self::InstructionBarrier
+                Self::BranchLink(_)
+                    | Self::SetMainStack(_)
+                    | Self::ReadMask(_)
+                    | Self::WriteMask(_)
+                    | Self::MemoryBarrier
+                    | Self::DataBarrier
+                    | Self::InstructionBarrier
             );
         wide::encode(self).filter(|_| is_available).map(|(first, second)| Encoding::Wide(first as u16, second as u16))
     }
@@ -327,6 +338,9 @@ impl Instruction {
             Role::Use
         };
         let (uses, defs): ([Option<&mut Reg>; 3], [Option<&mut Reg>; 2]) = match self {
+            // The stack pointer is not the allocator's.
+            Self::Move { dst, src: Operand::Reg(Reg::SP) } => ([None, None, None], [Some(dst), None]),
+            Self::Move { dst: Reg::SP, src } => ([src.register(), None, None], [None, None]),
             Self::Move { dst, src } | Self::MoveNot { dst, src } => ([src.register(), None, None], [Some(dst), None]),
             Self::Alu { dst, left, right, .. } => ([Some(left), right.register(), None], [Some(dst), None]),
             Self::Shift { dst, left, amount: right, .. }
@@ -344,11 +358,12 @@ impl Instruction {
             }
             Self::Load { dst, address, .. } => (address.registers(None), [Some(dst), None]),
             Self::Store { src, address, .. } => (address.registers(Some(src)), [None, None]),
-            Self::BranchExchange(reg) | Self::BranchLinkExchange(reg) | Self::SetMainStack(reg) => {
-                ([Some(reg), None, None], [None, None])
-            }
+            Self::BranchExchange(reg)
+            | Self::BranchLinkExchange(reg)
+            | Self::SetMainStack(reg)
+            | Self::WriteMask(reg) => ([Some(reg), None, None], [None, None]),
             Self::Fpu(Fpu::MoveIn { src, .. }) => ([Some(src), None, None], [None, None]),
-            Self::Fpu(Fpu::MoveOut { dst, .. }) => ([None, None, None], [Some(dst), None]),
+            Self::Fpu(Fpu::MoveOut { dst, .. }) | Self::ReadMask(dst) => ([None, None, None], [Some(dst), None]),
             _ => return,
         };
         uses.into_iter()

@@ -48,6 +48,7 @@ pub(super) fn encode(instruction: Instruction, isa: Isa) -> Option<u16> {
         Undefined => 0xDE00,
         Breakpoint(code) => 0xBE00 | u32::from(code),
         WaitForInterrupt => 0xBF30,
+        DisableInterrupts => 0xB672,
         Nop => 0xBF00,
         _ => return None,
     };

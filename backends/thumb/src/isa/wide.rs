@@ -60,6 +60,9 @@ pub(super) fn encode(instruction: Instruction) -> Option<Halves> {
         Fpu(instruction) => instruction.encode()?,
         DataBarrier => (0xF3BF, 0x8F4F),
         InstructionBarrier => (0xF3BF, 0x8F6F),
+        MemoryBarrier => (0xF3BF, 0x8F5F),
+        ReadMask(dst) => (0xF3EF, 0x8010 | dst.0 << 8),
+        WriteMask(src) => (0xF380 | src.0, 0x8810),
         SetMainStack(src) => (0xF380 | src.0, 0x8808),
         _ => return None,
     })

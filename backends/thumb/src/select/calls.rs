@@ -79,7 +79,7 @@ impl Selector<'_> {
     /// The target, and the arguments without the code pointer of an indirect call.
     fn target<'v>(&mut self, callee: Callee, arguments: &'v [Value]) -> (Target, &'v [Value]) {
         let instance = match callee {
-            Callee::Indirect => return (Target::Register(self.register(arguments[0])), &arguments[1..]),
+            Callee::Indirect(_) => return (Target::Register(self.register(arguments[0])), &arguments[1..]),
             Callee::Direct(instance) => instance,
             // A check without a board has no hooks, and links nothing.
             Callee::Hook(hook) => (self.hooks)(hook).unwrap_or_else(|| clef_middle::startup("fault")),

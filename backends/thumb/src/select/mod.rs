@@ -8,13 +8,14 @@ mod calls;
 mod conditions;
 mod constants;
 mod floats;
+mod machine;
 mod memory;
 mod region;
 mod wide;
 
 use clef_front::Loc;
 use clef_ir::analysis::{Graph, Loops, sort_blocks_for_layout};
-use clef_ir::{Block, ExitKind, Function, Hook, Instance, MachineOp, Op, Scalar, Value};
+use clef_ir::{Block, ExitKind, Function, Hook, Instance, Op, Scalar, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
 
@@ -166,25 +167,8 @@ impl Selector<'_> {
             }
             Op::Machine(op) => self.machine(op, value, args),
             Op::Result(_) | Op::Assume(_) | Op::FrameArray(..) => {}
-            Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Get(_) | Op::Set(_) | Op::Yield => {
+            Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Get(_) | Op::Set(_) | Op::Yield | Op::RejectIf(_) => {
                 unreachable!("{:?} in a finished function", inst.op)
-            }
-        }
-    }
-
-    fn machine(&mut self, op: MachineOp, value: Value, args: &[Value]) {
-        match op {
-            MachineOp::Semihost => {
-                let arguments = vec![(Reg(0), self.source(args[0], 0)), (Reg(1), self.source(args[1], 0))];
-                self.copy(arguments);
-                self.push(SmallVec::new(), Kind::Semihost);
-                self.copy(self.registers[value].map(|dst| (dst, Source::Reg(Reg(0)))).into_iter().collect());
-            }
-            MachineOp::WaitForInterrupt => self.emit(Instruction::WaitForInterrupt),
-            MachineOp::Nop => self.emit(Instruction::Nop),
-            MachineOp::Enter => {
-                let (stack, entry) = (self.register(args[0]), self.register(args[1]));
-                self.push(smallvec![Instruction::SetMainStack(stack), Instruction::BranchExchange(entry)], Kind::Plain);
             }
         }
     }

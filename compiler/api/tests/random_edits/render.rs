@@ -53,7 +53,8 @@ let board : Descriptor =
         Core = {core}
         Flash = {{ Origin = {flash_origin}u; Size = 1024 * 1024 }}
         Ram = {{ Origin = 0x2000_0000u; Size = {ram_size} }}
-        Vectors = {vectors}
+        HasFullVectors = true
+        Interrupts = List.replicate {vectors} \"\"
         Start = start }}
 "
     )

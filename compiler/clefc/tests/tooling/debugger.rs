@@ -1,6 +1,6 @@
 //! GDB and addr2line find Clef source lines.
 
-use crate::folder::Folder;
+use crate::folder::{Folder, MACHINES};
 
 const PROGRAM: &str = "module Main
 
@@ -19,8 +19,6 @@ let main _ =
     samples.[position] <- steps
     samples.[0]
 ";
-
-const MACHINES: [(&str, &str); 3] = [("qemu-m0", "microbit"), ("qemu-m4", "netduinoplus2"), ("qemu-m33", "mps2-an505")];
 
 #[test]
 fn gdb_stops_at_a_source_line() {

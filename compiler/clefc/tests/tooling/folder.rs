@@ -9,6 +9,9 @@ use tempfile::TempDir;
 
 pub const CLEFC: &str = env!("CARGO_BIN_EXE_clefc");
 pub const MANIFEST: &str = "[platform]\nboard = \"qemu-m0\"\n\n[build]\nsources = [\"src/Main.clef\"]\n";
+/// Each `qemu-*` board with its machine.
+pub const MACHINES: [(&str, &str); 3] =
+    [("qemu-m0", "microbit"), ("qemu-m4", "netduinoplus2"), ("qemu-m33", "mps2-an505")];
 
 /// A program that prints `word`.
 pub fn printing(word: &str) -> String {

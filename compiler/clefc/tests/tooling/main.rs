@@ -4,6 +4,7 @@ mod commands;
 mod debugger;
 mod folder;
 mod images;
+mod interrupts;
 mod manifests;
 mod memory;
 mod pico;

@@ -18,7 +18,7 @@ use clef_syntax::{Parse, Reparser};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Durability;
 
-pub use self::publish::{Program, Publisher, Stale};
+pub use self::publish::{FAULT_VECTOR, Program, Publisher, Stale};
 use crate::exports::{self, Lines};
 use crate::names::index::ModuleIndex;
 use crate::names::scope::FileScope;

@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::exports::{self, Export};
 use crate::names::index::{ModuleIndex, Package};
 use crate::names::scope::{FileScope, ModuleInfo};
-use crate::{Db, DefId, FileId, hir, items};
+use crate::{Db, DefId, FileId, Name, hir, items};
 
 /// What start-up code needs to know of the whole program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,7 +19,12 @@ pub struct Program {
     /// The module-level values and statements, in the order of their initialisation.
     pub values: Vec<DefId>,
     pub entry_points: Vec<DefId>,
+    /// Each with the name of its vector.
+    pub handlers: Vec<(Name, DefId)>,
 }
+
+/// The handler of this name is called by the library's, which first finds the address and a sound stack.
+pub const FAULT_VECTOR: &str = "HardFault";
 
 /// The back-end work that published changes may have outdated.
 #[derive(Default)]
@@ -187,6 +192,7 @@ impl Publisher {
         for FileState { program, .. } in &self.files {
             joined.values.extend(&program.values);
             joined.entry_points.extend(&program.entry_points);
+            joined.handlers.extend(&program.handlers);
         }
         joined
     }

@@ -51,9 +51,19 @@ impl Lowering {
                 "Literal" => marks.is_literal = true,
                 "EntryPoint" => marks.is_entry_point = true,
                 "Intrinsic" if self.def.file.is_library() => {
-                    marks.intrinsic = attribute.text().split('"').nth(1).and_then(Intrinsic::named);
+                    marks.intrinsic = text_argument(attribute).and_then(|name| Intrinsic::named(name.as_str()));
                 }
-                "Interrupt" | "FidelityExtern" | "HardwareModule" | "KernelModule" => {
+                "FromBoard" if self.def.file.is_library() => marks.board_path = text_argument(attribute),
+                "CompileTime" if self.def.file.is_library() => marks.is_compile_time = true,
+                "MethodImpl" => marks.is_never_inlined = attribute.text().contains("NoInlining"),
+                "Interrupt" => {
+                    let earlier = std::mem::replace(&mut marks.interrupt, text_argument(attribute));
+                    if marks.interrupt.is_none() || earlier.is_some() {
+                        let message = "a handler names one interrupt, in quotes";
+                        self.report(Code::BadHandler, attribute.range(), message, "write `[<Interrupt(\"SysTick\")>]`");
+                    }
+                }
+                "FidelityExtern" | "HardwareModule" | "KernelModule" => {
                     let message = format!("`[<{name}>]` is not available yet");
                     self.report(Code::NotImplemented, attribute.range(), message, "remove the attribute");
                 }
@@ -323,4 +333,9 @@ pub(crate) fn type_parameters(node: Node) -> Vec<crate::Name> {
 /// The name of a field or case. A case's field may have none.
 fn part_name(node: Node) -> crate::Name {
     crate::Name::new(node.token(Ident).map_or("", |token| token.name()))
+}
+
+/// The string in `[<Name("...")>]`.
+fn text_argument(attribute: Node) -> Option<crate::Name> {
+    attribute.text().split('"').nth(1).map(crate::Name::new)
 }

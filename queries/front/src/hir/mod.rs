@@ -75,7 +75,13 @@ pub(crate) struct Marks {
     pub is_literal: bool,
     pub is_entry_point: bool,
     pub is_member: bool,
+    pub is_compile_time: bool,
+    pub is_never_inlined: bool,
     pub intrinsic: Option<Intrinsic>,
+    /// The name of the vector that it handles.
+    pub interrupt: Option<Name>,
+    /// The field of the board's descriptor that it stands for.
+    pub board_path: Option<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -5,6 +5,7 @@ use super::constraints::Requirement;
 use crate::Site;
 use crate::diagnostic::Code;
 use crate::hir::{self, Binding, Marks};
+use crate::intrinsic::Intrinsic;
 use crate::typed::{Body, Expr, ExprKind, LambdaId, Pattern, PatternKind, Statement};
 use crate::types::{Primitive, Ty, TyKind};
 
@@ -52,8 +53,9 @@ impl Checker<'_, '_> {
                 );
             }
         }
-        let Some(intrinsic) = marks.intrinsic else {
+        let Some(intrinsic) = marks.intrinsic.or(marks.board_path.map(|_| Intrinsic::FromBoard)) else {
             self.function_body(root, binding);
+            self.check_handler(marks, binding, ty);
             self.warn_of_unused();
             return self.check_literal(marks, binding);
         };
@@ -62,6 +64,24 @@ impl Checker<'_, '_> {
         let lambda = &mut self.lambdas[0].lambda;
         lambda.parameters = parameters;
         lambda.body = Expr { site: binding.site, ty: result, kind: ExprKind::Intrinsic(intrinsic, arguments) };
+    }
+
+    /// The handler of faults may take the address of the instruction.
+    fn check_handler(&mut self, marks: Marks, binding: &Binding, ty: Ty) {
+        let Some(vector) = marks.interrupt else { return };
+        let is_fault = vector.as_str() == crate::gateway::FAULT_VECTOR;
+        let parameter = if is_fault { Ty::of(Primitive::U32) } else { Ty::unit() };
+        let takes_unit = |pattern: &Pattern| self.solver.table.resolve(pattern.ty) == Ty::unit();
+        match &self.lambdas[0].lambda.parameters[..] {
+            [only] => {
+                let parameter = if takes_unit(only) { Ty::unit() } else { parameter };
+                self.expect(Ty::function(&[parameter], Ty::unit()), ty, binding.site);
+            }
+            _ => {
+                let hint = format!("write `let {} () =`", binding.name);
+                self.report(Code::BadHandler, binding.site, "a handler is a function of `()`", hint);
+            }
+        }
     }
 
     fn warn_of_unused(&mut self) {

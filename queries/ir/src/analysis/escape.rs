@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 
+use clef_front::Loc;
 use cranelift_entity::SecondaryMap;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
@@ -30,6 +31,8 @@ pub struct Summary {
     pub stored: BTreeSet<(Port, Port)>,
     pub returned: BTreeSet<Port>,
     pub written: BTreeSet<Port>,
+    /// The parameters' places in which it replaces a pointer.
+    pub relinked: BTreeSet<Port>,
 }
 
 /// Why an object cannot live in the frame.
@@ -53,6 +56,8 @@ pub struct Outcome {
     pub ordinary_calls: Vec<Block>,
     /// The static objects that may be written; with `true`, those that the object leads to.
     pub written: Vec<(Symbol, bool)>,
+    /// Where a pointer is replaced in memory that outlives every frame.
+    pub lasting_relinks: Vec<Loc>,
 }
 
 pub trait Callees {
@@ -73,6 +78,9 @@ pub fn analyse(function: &Function, callees: &dyn Callees) -> Outcome {
         places: IndexMap::from_iter([(Place::Port(Port::Outside), Set::from([OUTSIDE]))]),
         targets: SecondaryMap::new(),
         written: Set::new(),
+        relinked: Set::new(),
+        lasting_relinks: Vec::new(),
+        loc: function.loc,
         rearranged: Set::new(),
         returned: Set::new(),
         has_changed: true,
@@ -103,6 +111,9 @@ struct Flow<'a> {
     places: IndexMap<Place, Set, FxBuildHasher>,
     targets: SecondaryMap<Value, Set>,
     written: Set,
+    relinked: Set,
+    lasting_relinks: Vec<Loc>,
+    loc: Loc,
     /// The places that a pointer to the same place is stored in.
     rearranged: Set,
     returned: Set,
@@ -140,12 +151,16 @@ impl Flow<'_> {
         let mut call_result = Set::new();
         for &value in &function[block].insts {
             let inst = &function[value];
+            self.loc = inst.loc;
             match inst.op {
                 Op::Element(_) | Op::Freeze => self.flow(self.targets[inst.args[0]].clone(), value),
                 Op::Load(..) if inst.ty == Scalar::Pointer => {
                     self.flow(self.contents(&self.targets[inst.args[0]]), value)
                 }
-                Op::Store(..) => {
+                Op::Store(shape, field) => {
+                    if shape.field(field) == Scalar::Pointer {
+                        self.relink(self.targets[inst.args[0]].clone());
+                    }
                     self.written.extend(&self.targets[inst.args[0]]);
                     self.store(&self.targets[inst.args[1]].clone(), &self.targets[inst.args[0]].clone());
                 }
@@ -162,6 +177,7 @@ impl Flow<'_> {
             }
         }
         let exit = &function[block].exit;
+        self.loc = exit.loc;
         for edge in &exit.edges {
             edge.args
                 .iter()
@@ -182,7 +198,7 @@ impl Flow<'_> {
     fn closure(&mut self, closure: Value) {
         for &field in &self.function[closure].args {
             if let Some(Symbol::Function(code)) = self.function.as_symbol(field) {
-                self.apply(&self.callees.summary(code), &[closure]);
+                self.apply(code, &[closure]);
             }
         }
     }
@@ -193,8 +209,8 @@ impl Flow<'_> {
         let mut result = match callee {
             _ if given.is_empty() => Set::new(),
             Callee::Hook(_) => Set::new(),
-            Callee::Direct(instance) => self.apply(&self.callees.summary(instance), arguments),
-            Callee::Indirect => {
+            Callee::Direct(instance) => self.apply(instance, arguments),
+            Callee::Indirect(_) => {
                 self.store(&self.all_targets(&arguments[2..]), &Set::from([OUTSIDE]));
                 let captured = self.behind(&self.targets[arguments[1]]);
                 self.written.extend(&captured);
@@ -206,7 +222,8 @@ impl Flow<'_> {
     }
 
     /// Parameters past the end of `arguments` come from outside.
-    fn apply(&mut self, summary: &Summary, arguments: &[Value]) -> Set {
+    fn apply(&mut self, callee: Instance, arguments: &[Value]) -> Set {
+        let summary = self.callees.summary(callee);
         let places = |flow: &Self, port| match port {
             Port::Parameter(index) if let Some(&argument) = arguments.get(index as usize) => {
                 flow.targets[argument].clone()
@@ -222,7 +239,18 @@ impl Flow<'_> {
         for &port in &summary.written {
             self.written.extend(places(self, port));
         }
+        for &port in &summary.relinked {
+            self.relink(places(self, port));
+        }
         summary.returned.iter().flat_map(|&port| places(self, port)).collect()
+    }
+
+    fn relink(&mut self, holders: Set) {
+        let is_lasting = |&holder: &usize| matches!(self.place(holder), Place::Port(Port::Outside) | Place::Static(..));
+        if holders.iter().any(is_lasting) && self.lasting_relinks.last() != Some(&self.loc) {
+            self.lasting_relinks.push(self.loc);
+        }
+        self.relinked.extend(holders);
     }
 
     fn flow(&mut self, places: Set, value: Value) {
@@ -273,7 +301,7 @@ impl Flow<'_> {
         let kept = self.reachable(self.added_to(&lasting));
         let to_caller = self.reachable(self.added_to(&parameters).union(&self.returned).copied().collect());
 
-        let mut outcome = Outcome::default();
+        let mut outcome = Outcome { lasting_relinks: self.lasting_relinks.clone(), ..Outcome::default() };
         let mut reasons = IndexMap::<usize, Escape, FxBuildHasher>::default();
         let mut blame =
             |places: &Set, reason| places.iter().for_each(|&place| _ = reasons.entry(place).or_insert(reason));
@@ -303,6 +331,7 @@ impl Flow<'_> {
         summary.returned = ports(&self.returned);
         // The caller cannot see into a new object, so what one holds counts as kept.
         let is_allocation = |&index: &usize| matches!(self.place(index), Place::Allocation(_));
+        summary.relinked = ports(&self.relinked.intersection(&parameters).copied().collect());
         let boxed = self.behind(&to_caller.iter().copied().filter(is_allocation).collect());
         summary.stored.extend(ports(&kept).into_iter().chain(ports(&boxed)).map(|port| (port, Port::Outside)));
         for &holder in &parameters {
@@ -356,7 +385,7 @@ impl Flow<'_> {
             match callee {
                 _ if passed.is_empty() => {}
                 Callee::Direct(instance) if self.callees.reenters(instance) => escaping.extend(passed),
-                Callee::Indirect if self.callees.values_reenter() => escaping.extend(passed),
+                Callee::Indirect(_) if self.callees.values_reenter() => escaping.extend(passed),
                 _ => ordinary.push(block),
             }
         }

@@ -165,7 +165,7 @@ impl Inserter<'_> {
     fn first_taken(&self, callee: Callee, args: &[Value]) -> usize {
         let has_pointers = args.iter().any(|&argument| self.function[argument].ty == Scalar::Pointer);
         if has_pointers && (self.takes_ownership)(callee) {
-            usize::from(callee == Callee::Indirect)
+            usize::from(matches!(callee, Callee::Indirect(_)))
         } else {
             args.len()
         }

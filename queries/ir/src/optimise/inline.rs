@@ -1,11 +1,12 @@
 //! The mechanics of inlining, and the measure of size that its callers decide by.
 
 use clef_front::Loc;
+use smallvec::SmallVec;
 
 use super::duplicate::copy_blocks;
 use super::replace::Replacements;
 use crate::analysis::{Graph, Loops};
-use crate::{Args, Block, Callee, Edge, Exit, ExitKind, Function, Instance, Op, Scalar, Value};
+use crate::{Args, Block, Callee, Edge, Exit, ExitKind, Function, Instance, MachineOp, Op, Scalar, Value};
 
 pub struct CallSite<'a> {
     pub caller: &'a Function,
@@ -18,7 +19,12 @@ pub struct CallSite<'a> {
 /// About how many instructions a function takes, without its entry and exit.
 pub fn cost(function: &Function) -> u32 {
     let of_inst = |inst: Value| match function[inst].op {
-        Op::Assume(_) | Op::Result(_) | Op::Freeze | Op::AddressToInteger => 0,
+        Op::Assume(_)
+        | Op::Result(_)
+        | Op::Freeze
+        | Op::AddressToInteger
+        | Op::RejectIf(_)
+        | Op::Machine(MachineOp::Fence) => 0,
         Op::Call(_) | Op::New(_) => 2 + function[inst].args.len(),
         Op::Boxed(_) | Op::NewArray(_) => 7 + function[inst].args.len(),
         Op::Check(_) | Op::Compare(_) | Op::Float(_) => 3,
@@ -55,11 +61,7 @@ pub fn inline_calls<'a>(function: &mut Function, mut choose: impl FnMut(CallSite
         let mut block = original;
         for (position, &inst) in insts.iter().enumerate() {
             if let Op::Call(Callee::Direct(callee)) = function[inst].op {
-                let results = insts[position + 1..]
-                    .iter()
-                    .copied()
-                    .take_while(|&next| matches!(function[next].op, Op::Result(_)));
-                let results: Args = results.collect();
+                let results = results_after(function, &insts[position + 1..]);
                 let types: Vec<Scalar> = results.iter().map(|&result| function[result].ty).collect();
                 if let Some(body) = choose(CallSite {
                     caller: function,
@@ -113,4 +115,38 @@ fn splice(function: &mut Function, body: &Function, args: Args, after: Option<Bl
         }
     }
     Exit::jump(Edge { block: entry, args }, loc)
+}
+
+/// Replaces the results of each call for which `results_of` gives values. The call goes, unless that has made another
+/// instruction of it. Tells whether there was any.
+pub fn replace_calls(
+    function: &mut Function,
+    mut results_of: impl FnMut(&mut Function, Value, &[Scalar]) -> Option<Args>,
+) -> bool {
+    let mut replacements = Replacements::default();
+    let mut changed = false;
+    for block in function.blocks.keys() {
+        let insts = std::mem::take(&mut function[block].insts);
+        for (position, &inst) in insts.iter().enumerate() {
+            if let Op::Call(_) = function[inst].op {
+                let results = results_after(function, &insts[position + 1..]);
+                let types: SmallVec<[Scalar; 4]> = results.iter().map(|&result| function[result].ty).collect();
+                if let Some(values) = results_of(function, inst, &types) {
+                    results.iter().zip(values).for_each(|(&result, value)| replacements.add(result, value));
+                    changed = true;
+                    if let Op::Call(_) = function[inst].op {
+                        continue;
+                    }
+                }
+            }
+            function[block].insts.push(inst);
+        }
+    }
+    replacements.apply(function);
+    changed
+}
+
+/// The results of a call, from the instructions that follow it.
+fn results_after(function: &Function, following: &[Value]) -> Args {
+    following.iter().copied().take_while(|&next| matches!(function[next].op, Op::Result(_))).collect()
 }

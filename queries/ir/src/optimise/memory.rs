@@ -31,7 +31,7 @@ impl Cell {
         if first.0 == second.0 {
             return first.1 != second.1 || first.2 == second.2;
         }
-        let (first, second) = (root(function, self.address), root(function, other.address));
+        let (first, second) = (function.object_of(self.address), function.object_of(other.address));
         first == second || !(is_identified(first) && is_identified(second))
     }
 }
@@ -46,13 +46,6 @@ fn locate(function: &Function, address: Value) -> (Value, Option<Value>, i64) {
         (None, Some((variable, offset))) => (base, Some(variable), offset),
         (None, None) => (base, Some(index), 0),
     }
-}
-
-fn root(function: &Function, mut address: Value) -> Value {
-    while let Op::Element(_) = function[address].op {
-        address = function[address].args[0];
-    }
-    address
 }
 
 /// The cells that a loop stores to; none if it may change any.

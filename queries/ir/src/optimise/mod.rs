@@ -17,7 +17,7 @@ mod thread;
 mod tidy;
 mod unroll;
 
-pub use inline::{CallSite, cost, inline_calls};
+pub use inline::{CallSite, cost, inline_calls, replace_calls};
 pub use ssa::construct_ssa;
 pub use tidy::{compact, tidy};
 

@@ -7,8 +7,8 @@
 
 use clef_front::types::Ty;
 use clef_ir::{
-    Args, Block, Callee, Condition, Constant, Instance, Object, Op, Part, Scalar, Shape, ShapeClass, Symbol, Thunk,
-    Value,
+    Args, Block, Callee, Condition, Constant, Dispatch, Instance, Object, Op, Part, Scalar, Shape, ShapeClass, Symbol,
+    Thunk, Value,
 };
 
 use super::Lowerer;
@@ -36,7 +36,7 @@ impl Lowerer<'_> {
 
     pub(super) fn apply_closure(&mut self, mut closure: Value, mut ty: Ty, arguments: &[Args]) -> Applied {
         if arguments.len() == parameters(ty).len() {
-            return self.call_field(closure, ty, ENTRY, arguments.iter().flatten().copied());
+            return self.call_field(closure, Dispatch::Entry(ty), arguments.iter().flatten().copied());
         }
         for argument in arguments {
             closure = self.apply_one(closure, ty, argument);
@@ -45,9 +45,15 @@ impl Lowerer<'_> {
         Applied::Value(Args::from_elem(closure, 1))
     }
 
-    fn call_field(&mut self, closure: Value, ty: Ty, field: usize, arguments: impl Iterator<Item = Value>) -> Applied {
+    fn call_field(&mut self, closure: Value, dispatch: Dispatch, arguments: impl Iterator<Item = Value>) -> Applied {
+        let (ty, field) = match dispatch {
+            Dispatch::Entry(ty) => (ty, ENTRY),
+            Dispatch::Step(ty) => (ty, STEP),
+            // Only the number of its parameters matters here: at least two.
+            Dispatch::EntryBefore(rest) => (Ty::function(&[Ty::unit()], rest), ENTRY),
+        };
         let code = self.load(closure_shape(ty, &[]), field..field + 1, closure)[0];
-        Applied::Call(Callee::Indirect, [code, closure].into_iter().chain(arguments).collect())
+        Applied::Call(Callee::Indirect(dispatch), [code, closure].into_iter().chain(arguments).collect())
     }
 
     /// Gives a closure of several parameters its first argument.
@@ -56,7 +62,7 @@ impl Lowerer<'_> {
         let (collect, null) = (self.function.add_block(), self.function.integer(0, Scalar::Pointer));
         self.joined(&[Scalar::Pointer], |lowerer, join| {
             lowerer.continue_if(Condition::NotEqual, step, null, collect);
-            let call = lowerer.call_field(closure, ty, STEP, argument.iter().copied());
+            let call = lowerer.call_field(closure, Dispatch::Step(ty), argument.iter().copied());
             let stepped = lowerer.complete(call, &[Scalar::Pointer]);
             lowerer.jump(join, &stepped);
 
@@ -80,10 +86,7 @@ impl Lowerer<'_> {
         values.extend(taken.iter().flatten().copied());
         let call = match thunk.target {
             Some(target) => Applied::Call(Callee::Direct(target), values),
-            // The captured function has the parameters that were collected, and those of this type: so at least two.
-            None => {
-                self.call_field(values[0], Ty::function(&[Ty::unit()], thunk.ty), ENTRY, values[1..].iter().copied())
-            }
+            None => self.call_field(values[0], Dispatch::EntryBefore(thunk.ty), values[1..].iter().copied()),
         };
         let applied = self.then_apply(call, thunk.ty.uncurry(taken.len()).1, rest);
         self.complete_in_tail(applied);

@@ -4,16 +4,13 @@ use clef_front::format::Spec;
 use clef_front::intrinsic::Intrinsic;
 use clef_front::typed::Expr;
 use clef_front::types::{Primitive, Ty};
-use clef_ir::{
-    Args, BinaryOp, Boundary, Callee, Condition, ExitKind, Hook, Instance, MachineOp, Op, Scalar, Shape, Symbol, Value,
-};
+use clef_ir::{Args, BinaryOp, Callee, Condition, ExitKind, Hook, Op, Scalar, Shape, Value};
 use smallvec::smallvec;
 
 use super::Lowerer;
 use super::floats::is_float;
 use super::structural::Relation;
 use super::text::Piece;
-use crate::Settings;
 use crate::representation::scalar_of;
 
 impl Lowerer<'_> {
@@ -29,6 +26,7 @@ impl Lowerer<'_> {
                 return self.call_library("ClefArithmetic", "addChecked", vec![result], &values, &results);
             }
             AddChecked => return self.intrinsic(Add, operands, whole),
+            FromBoard => return self.board_field(operands, whole),
             ToText => return self.build_text(whole),
             Write | WriteLine | WriteError | WriteErrorLine => {
                 let hook = if matches!(intrinsic, Write | WriteLine) { Hook::Write } else { Hook::WriteError };
@@ -198,77 +196,5 @@ impl Lowerer<'_> {
                 Args::new()
             }
         }
-    }
-
-    /// What reaches the hardware, the linker or the board.
-    fn system(&mut self, intrinsic: Intrinsic, operands: &[Expr], values: &[Value], whole: &Expr) -> Args {
-        use Intrinsic::*;
-        let results = self.scalars_of(whole);
-        let boundary = |lowerer: &mut Self, boundary| {
-            let address = lowerer.function.address(Symbol::Boundary(boundary));
-            lowerer.emit(Op::AddressToInteger, Scalar::I32, &[address])
-        };
-        let value = match intrinsic {
-            VolatileRead => self.emit(Op::VolatileLoad, results[0], values),
-            VolatileWrite => self.emit(Op::VolatileStore(self.scalars_of(&operands[1])[0]), Scalar::I32, values),
-            AddressOf => self.emit(Op::AddressToInteger, Scalar::I32, &values[..1]),
-            Semihost => self.emit(Op::Machine(MachineOp::Semihost), Scalar::I32, values),
-            WaitForInterrupt => self.emit(Op::Machine(MachineOp::WaitForInterrupt), Scalar::I32, &[]),
-            Nop => self.emit(Op::Machine(MachineOp::Nop), Scalar::I32, &[]),
-            Enter => {
-                self.effect(Op::Machine(MachineOp::Enter), values);
-                return self.never(ExitKind::Unreachable, whole);
-            }
-            DataLoad => boundary(self, Boundary::DataLoad),
-            DataStart => boundary(self, Boundary::DataStart),
-            DataEnd => boundary(self, Boundary::DataEnd),
-            RegionStart => boundary(self, Boundary::RegionStart),
-            RegionEnd => boundary(self, Boundary::RegionEnd),
-            ZeroedEnd => boundary(self, Boundary::ZeroedEnd),
-            BoardStart | BoardExit => return self.board(intrinsic, values),
-            RunInitialisers => return self.run_initialisers(),
-            RunMain => return self.run_main(),
-            Ignore => return Args::new(),
-            // Inference has expanded every use of a format.
-            _ => return self.never(ExitKind::Trap, whole),
-        };
-        results.iter().map(|_| value).collect()
-    }
-
-    /// Only start-up code calls the board directly. Other code may be evaluated, which must not depend on the board.
-    fn board(&mut self, intrinsic: Intrinsic, values: &[Value]) -> Args {
-        let hooks = Settings::get(self.context.db()).hooks(self.context.db());
-        let callee = hooks
-            .map(|hooks| Callee::Direct(if intrinsic == Intrinsic::BoardStart { hooks.start } else { hooks.exit }));
-        callee.map(|callee| self.function.append_call(self.block, callee, values, &[], self.loc)).unwrap_or_default()
-    }
-
-    fn run_initialisers(&mut self) -> Args {
-        for &def in &self.context.view.program().values {
-            let initial = self.context.initial(def);
-            if initial.stop.is_some() {
-                let shape = initial.objects[0].shape;
-                let callee = Callee::Direct(Instance::root(def, Vec::new()));
-                let values =
-                    self.function.append_call(self.block, callee, &[], &shape.fields().collect::<Vec<_>>(), self.loc);
-                let address = self.function.address(Symbol::Static(def, 0));
-                self.store(shape, 0, address, &values);
-            }
-        }
-        Args::new()
-    }
-
-    /// Firmware has no arguments. A program without an entry point is its initialisers alone.
-    fn run_main(&mut self) -> Args {
-        let zero = self.function.word(0);
-        let Some(&main) = self.context.view.program().entry_points.last() else { return smallvec![zero] };
-        let arguments = [self.function.floating(Op::Undefined, Scalar::Pointer), zero];
-        self.function.append_call(
-            self.block,
-            Callee::Direct(Instance::root(main, Vec::new())),
-            &arguments,
-            &[Scalar::I32],
-            self.loc,
-        )
     }
 }

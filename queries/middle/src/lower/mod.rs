@@ -13,6 +13,7 @@ mod loops;
 mod patterns;
 mod places;
 mod structural;
+mod system;
 mod text;
 mod unions;
 

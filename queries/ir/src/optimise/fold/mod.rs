@@ -111,10 +111,11 @@ impl Folder<'_, '_, '_> {
                 self.function[value].args[1] = self.low_bits(second, shape.field(field));
                 None
             }
-            Op::Call(Callee::Indirect) => {
+            Op::RejectIf(_) if self.function.as_integer(first) == Some(0) => Some(first),
+            Op::Call(callee @ Callee::Indirect(_)) => {
                 let inst = &mut self.function.values[value];
                 let mut args = std::mem::take(&mut inst.args);
-                self.function[value].op = Op::Call(self.known_callee(&mut args));
+                self.function[value].op = Op::Call(self.known_callee(callee, &mut args));
                 self.function[value].args = args;
                 None
             }
@@ -129,8 +130,8 @@ impl Folder<'_, '_, '_> {
         Some(self.function.address(Symbol::constant(crate::Object { shape, count: 1, cells })))
     }
 
-    fn known_callee(&self, args: &mut Args) -> Callee {
-        let Some(Symbol::Function(code)) = self.function.as_symbol(args[0]) else { return Callee::Indirect };
+    fn known_callee(&self, indirect: Callee, args: &mut Args) -> Callee {
+        let Some(Symbol::Function(code)) = self.function.as_symbol(args[0]) else { return indirect };
         args.remove(0);
         Callee::Direct(code)
     }
@@ -237,8 +238,8 @@ impl Folder<'_, '_, '_> {
                 }
             },
             ExitKind::Switch(_) => self.function.as_integer(exit.args[0]).and_then(|number| exit.edge_taken(&[number])),
-            ExitKind::TailCall(Callee::Indirect) => {
-                exit.kind = ExitKind::TailCall(self.known_callee(&mut exit.args));
+            ExitKind::TailCall(callee @ Callee::Indirect(_)) => {
+                exit.kind = ExitKind::TailCall(self.known_callee(callee, &mut exit.args));
                 None
             }
             _ => None,
