@@ -16,8 +16,15 @@ use crate::vectors::FIRST_INTERRUPT;
 use crate::with_large_stack;
 
 /// Each board's name, and the module and value of the library that describe it.
-const BUILT_IN: [(&str, &str, &str); 4] =
-    [("qemu-m0", "Qemu", "m0"), ("qemu-m4", "Qemu", "m4"), ("qemu-m33", "Qemu", "m33"), ("pico", "Pico", "board")];
+const BUILT_IN: [(&str, &str, &str); 7] = [
+    ("qemu-m0", "Qemu", "m0"),
+    ("qemu-m4", "Qemu", "m4"),
+    ("qemu-m33", "Qemu", "m33"),
+    ("pico", "Pico", "board"),
+    ("stm32f030", "Stm32F030", "board"),
+    ("stm32f4-discovery", "Stm32F4Discovery", "board"),
+    ("ek-ra6m5", "EkRa6m5", "board"),
+];
 
 /// A call reaches this far.
 const LARGEST_FLASH: u32 = 16 << 20;
@@ -29,17 +36,40 @@ pub struct BoardInfo {
     pub description: String,
     pub flash_size: u32,
     pub ram_size: u32,
-    /// The QEMU machine that runs it.
-    pub emulator: Option<String>,
+    pub emulator: Option<Emulator>,
+    /// The chip's name in probe-rs. A board that is only emulated has none.
+    pub probe: Option<String>,
+}
+
+/// What runs a board's images without the board.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Emulator {
+    Qemu {
+        machine: String,
+    },
+    /// `platform` is in Renode's own language, and `console` names a UART in it.
+    Renode {
+        platform: String,
+        console: String,
+    },
+}
+
+impl Emulator {
+    pub fn qemu_machine(&self) -> Option<&str> {
+        match self {
+            Self::Qemu { machine } => Some(machine),
+            Self::Renode { .. } => None,
+        }
+    }
 }
 
 /// The built-in boards.
 pub fn boards() -> Vec<BoardInfo> {
     let db = Database::new();
     let info = |name| {
-        let Board { description, flash, ram, emulator, .. } =
+        let Board { description, flash, ram, emulator, probe, .. } =
             board(&db, DefKey::new(&db, built_in(name)?)).clone().ok()?;
-        Some(BoardInfo { name, description, flash_size: flash.size, ram_size: ram.size, emulator })
+        Some(BoardInfo { name, description, flash_size: flash.size, ram_size: ram.size, emulator, probe })
     };
     with_large_stack(|| names().filter_map(info).collect())
 }
@@ -78,7 +108,8 @@ pub(crate) struct Board {
     pub has_full_vectors: bool,
     pub second_stage: Option<Instance>,
     pub images: Vec<ImageKind>,
-    pub emulator: Option<String>,
+    pub emulator: Option<Emulator>,
+    pub probe: Option<String>,
     pub hooks: Hooks,
 }
 
@@ -140,7 +171,8 @@ fn read(descriptor: DefId, value: &Reflected) -> Result<Board, String> {
         has_full_vectors: integer(field("HasFullVectors")) != 0,
         second_stage: case(field("Boot")).1.first().map(|stage| function(stage, "Boot")).transpose()?,
         images: elements(field("Images")).iter().map(image_kind).collect(),
-        emulator: case(field("Emulator")).1.first().map(text),
+        emulator: case(field("Emulator")).1.first().map(emulator),
+        probe: case(field("Probe")).1.first().map(text),
         hooks: Hooks { write: hook("Write")?, write_error: hook("WriteError")? },
     };
     check_memory_map(&board)?;
@@ -175,6 +207,13 @@ fn architecture(core: &Reflected) -> Architecture {
         "CortexM3" => Architecture::V7M,
         "CortexM33" | "CortexM33F" => Architecture::V8MMainline,
         _ => Architecture::V7EM,
+    }
+}
+
+fn emulator(value: &Reflected) -> Emulator {
+    match case(value).1 {
+        [platform, console] => Emulator::Renode { platform: text(platform), console: text(console) },
+        fields => Emulator::Qemu { machine: fields.iter().map(text).collect() },
     }
 }
 

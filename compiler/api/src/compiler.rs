@@ -180,6 +180,7 @@ impl Compiler {
         }
         .map_err(fail)?;
         report.emulator.clone_from(&board.emulator);
+        report.probe.clone_from(&board.probe);
         let outcome = self.firmware.build(&mut self.db, project, &board, &self.options, wants_artifacts);
         let located = |found: diagnostic::Diagnostic<Loc>| located(&self.db, found);
         (report.size, report.artifacts) = match outcome {

@@ -27,7 +27,7 @@ mod report;
 mod vectors;
 mod workers;
 
-pub use board::{BoardInfo, boards};
+pub use board::{BoardInfo, Emulator, boards};
 pub use compiler::{Compiler, Emit, Goal, Options};
 pub use host::{DiskHost, Host, MemoryHost};
 pub use project::{MANIFEST_EXTENSION, is_manifest, is_source};

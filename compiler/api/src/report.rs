@@ -8,6 +8,8 @@ use std::sync::Arc;
 use clef_front::diagnostic::{self, Code};
 use clef_ir::Instance;
 
+use crate::Emulator;
+
 #[derive(Debug, Default)]
 pub struct Report {
     /// In compile order.
@@ -15,8 +17,9 @@ pub struct Report {
     /// Empty after an error, and after a check. The ELF comes first.
     pub artifacts: Vec<Artifact>,
     pub size: Option<Size>,
-    /// The QEMU machine that runs the board.
-    pub emulator: Option<String>,
+    pub emulator: Option<Emulator>,
+    /// The chip's name in probe-rs.
+    pub probe: Option<String>,
     pub executed: Executed,
 }
 

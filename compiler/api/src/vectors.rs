@@ -32,12 +32,12 @@ impl Vectors {
         let mut handlers = BTreeMap::new();
         let mut errors = Vec::new();
         for &(vector, def) in &View::new(db, Reader::Driver).program().handlers {
-            match named().find(|&(name, _)| name == vector.as_str()) {
-                None => errors.push(unknown(vector.as_str(), def, named().map(|(name, _)| name).collect())),
-                Some((_, slot)) => {
-                    errors.extend(handlers.insert(slot, def).map(|first| repeated(vector.as_str(), def, first)))
-                }
+            let slots: Vec<usize> = named().filter(|entry| entry.0 == vector.as_str()).map(|entry| entry.1).collect();
+            if slots.is_empty() {
+                errors.push(unknown(vector.as_str(), def, named().map(|(name, _)| name).collect()));
             }
+            let displaced: Vec<DefId> = slots.into_iter().filter_map(|slot| handlers.insert(slot, def)).collect();
+            errors.extend(displaced.first().map(|&first| repeated(vector.as_str(), def, first)));
         }
         let used = handlers.last_key_value().map_or(0, |(&slot, _)| slot).max(FAULT_SLOT) + 1;
         let slots = if board.has_full_vectors { FIRST_INTERRUPT + board.interrupts.len() } else { used };

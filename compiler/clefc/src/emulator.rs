@@ -33,7 +33,7 @@ impl Drop for Background {
 }
 
 fn start(built: &Built, input: Stdio) -> Result<Child, Failure> {
-    let Some(machine) = &built.emulator else {
+    let Some(machine) = built.emulator.as_ref().and_then(|found| found.qemu_machine()) else {
         return Err(refuse("this board has no emulator", "flash the image to the board, or try `--board qemu-m0`"));
     };
     let mut qemu = Command::new("qemu-system-arm");

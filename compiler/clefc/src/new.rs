@@ -9,7 +9,7 @@ use crate::Failure;
 use crate::messages::{refuse, tell};
 
 const HELLO: &str = include_str!("../templates/hello.clef");
-const BLINKY: &str = include_str!("../templates/pico.clef");
+const BLINKY: &str = include_str!("../templates/blinky.clef");
 
 pub fn create(folder: &Path, board: &str) -> Result<(), Failure> {
     let boards = clef_compiler::boards();
@@ -28,20 +28,21 @@ pub fn create(folder: &Path, board: &str) -> Result<(), Failure> {
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(refuse(&format!("{shown} exists and is not empty"), "choose another name"));
     }
-    write_files(folder, name, board)
+    let program = if chosen.probe.is_some() { BLINKY } else { HELLO };
+    write_files(folder, name, board, program)
         .map_err(|error| refuse(&format!("cannot create {shown}: {error}"), "check that you may write there"))?;
     let next = if chosen.emulator.is_some() { "run" } else { "watch" };
     tell(&format!("Created {shown}. In that folder, try `clefc {next}`."));
     Ok(())
 }
 
-fn write_files(folder: &Path, name: &str, board: &str) -> io::Result<()> {
+fn write_files(folder: &Path, name: &str, board: &str, program: &str) -> io::Result<()> {
     let manifest = format!(
         "[package]\nname = {}\n\n[platform]\nboard = \"{board}\"\n\n[build]\nsources = [\"src/Main.clef\"]\n",
         toml::Value::from(name)
     );
     fs::create_dir_all(folder.join("src"))?;
     fs::write(folder.join(format!("{name}.{MANIFEST_EXTENSION}")), manifest)?;
-    fs::write(folder.join("src/Main.clef"), if board == "pico" { BLINKY } else { HELLO })?;
+    fs::write(folder.join("src/Main.clef"), program)?;
     fs::write(folder.join(".gitignore"), "targets/\n")
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use clef_compiler::{Compiler, DiskHost, Host, Report, is_manifest};
+use clef_compiler::{Compiler, DiskHost, Emulator, Host, Report, is_manifest};
 
 use crate::arguments::BuildArguments;
 use crate::messages::{self, Reporter};
@@ -24,7 +24,7 @@ pub enum Job {
 
 pub struct Built {
     pub elf: PathBuf,
-    pub emulator: Option<String>,
+    pub emulator: Option<Emulator>,
 }
 
 impl Session {

@@ -110,7 +110,7 @@ impl Runner {
             "-nographic",
             "-semihosting",
             "-M",
-            &report.emulator.expect("a QEMU board"),
+            report.emulator.as_ref().and_then(|found| found.qemu_machine()).expect("a QEMU board"),
             "-kernel",
         ]);
         let finished = qemu.arg(&elf).stdin(Stdio::null()).output().expect("`timeout` can be started");

@@ -155,7 +155,7 @@ fn each_mistake_in_a_board_file_is_located() {
         ("0x0800_0000u", "0x0800_0004u", "multiple of"),
         ("0x0800_0000u", "0x0800_0080u", "vector table"),
         ("replicate 23", "replicate 500", "`Interrupts`"),
-        ("8 * 1024", "int (Mmio.read32 (Mmio.reg32 0u))", "cannot be evaluated at compile time"),
+        ("= 8 * 1024", "= int (Mmio.read32 (Mmio.reg32 0u))", "cannot be evaluated at compile time"),
         ("CortexM3", "CortexM5", "CortexM5"),
         (&documented_board(), "module Empty", "no value of type `Board.Descriptor`"),
     ];

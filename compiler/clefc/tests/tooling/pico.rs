@@ -44,7 +44,7 @@ let weights = [| 3s; 5s; 8s |]
 [<EntryPoint>]
 let main _ =
     // The pin is low, which the compiler cannot know.
-    let zero = if Pico.Gpio.isHigh 5 then 1 else 0
+    let zero = if Gpio.isHigh (Gpio.input 5 Gpio.Pull.Down) then 1 else 0
     if zero = 1 then
         counter <- 1
         level <- 1uy
@@ -62,7 +62,7 @@ let main _ =
 
 #[test]
 fn a_pin_follows_what_is_set() {
-    let seen = run("Pico.Gpio.output 25\nfor level in [| true; true; false; true |] do\n    Pico.Gpio.set 25 level");
+    let seen = run("let led = Gpio.output 25\nfor level in [| true; true; false; true |] do\n    Gpio.set led level");
     let levels: Vec<bool> = led_changes(&seen).iter().map(|change| change.0).collect();
     assert_eq!(levels, [false, true, false, true]);
 }
