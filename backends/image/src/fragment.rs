@@ -26,6 +26,8 @@ pub struct Fragment {
     pub embedded_data: Vec<Range<u32>>,
     /// Errors that count only if the program reaches it.
     pub diagnostics: Vec<Diagnostic<Loc>>,
+    /// What the closures that it puts in the region lead to.
+    pub captures: Vec<clef_ir::Capture>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -195,6 +195,11 @@ impl Linker {
         self.reached(db).flat_map(|(_, entry)| entry.fragment.diagnostics.iter().map(|found| (entry.symbol, found)))
     }
 
+    /// What the closures of the code that the program reaches lead to.
+    pub fn captures(&self, db: &dyn Db) -> Vec<clef_ir::Capture> {
+        self.reached(db).flat_map(|(_, entry)| &entry.fragment.captures).copied().collect()
+    }
+
     /// The functions on a shortest way from the vector table to `symbol`.
     pub fn way_to(&self, db: &dyn Db, symbol: Symbol) -> Vec<Instance> {
         let root = self.tables.graph(db).vector_table;

@@ -52,6 +52,7 @@ struct Selected {
     function: mir::Function,
     written: Vec<(Symbol, bool)>,
     diagnostics: Vec<Diagnostic<Loc>>,
+    captures: Vec<clef_ir::Capture>,
 }
 
 #[salsa::tracked]
@@ -61,7 +62,7 @@ fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
     let context = Context::new(db, instance.def);
     let finished = context.finished(instance, stride);
     let function = select::select(finished.function, Options::get(db), &|hook| context.hook(hook));
-    Selected { function, written: finished.written, diagnostics: finished.diagnostics }
+    Selected { function, written: finished.written, diagnostics: finished.diagnostics, captures: finished.captures }
 }
 
 #[salsa::tracked]
@@ -80,10 +81,16 @@ fn allocated<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> allocate::Allocated
 #[salsa::tracked]
 fn machine_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Arc<Fragment> {
     let _span = tracing::info_span!("machine_code").entered();
-    let Selected { function, written, diagnostics } = selected(db, key);
+    let Selected { function, written, diagnostics, captures } = selected(db, key);
     let code = emit::emit(function, allocated(db, key), Options::get(db), None);
     let uses_fpu = function.insts.iter().flat_map(|inst| &inst.body).any(|part| matches!(part, Instruction::Fpu(_)));
-    Arc::new(Fragment { uses_fpu, written: written.clone(), diagnostics: diagnostics.clone(), ..code })
+    Arc::new(Fragment {
+        uses_fpu,
+        written: written.clone(),
+        diagnostics: diagnostics.clone(),
+        captures: captures.clone(),
+        ..code
+    })
 }
 
 /// The function that every allocation in the region calls.

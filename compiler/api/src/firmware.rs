@@ -80,6 +80,9 @@ impl Firmware {
         let mut diagnostics = self.diagnostics(db);
         let forbidden = handlers.iter().filter(|_| has_region);
         diagnostics.extend(forbidden.map(|fault| with_way(fault.diagnostic.clone(), &fault.way)));
+        if has_region {
+            diagnostics.extend(clef_middle::find_cycle(&self.linker.captures(db)));
+        }
         if !diagnostics.is_empty() {
             return Err(Failure::Code(diagnostics));
         }

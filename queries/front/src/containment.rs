@@ -9,6 +9,7 @@ use crate::types::{MAX_TYPE_SIZE, Ty, TyKind, TypeDef};
 use crate::{Db, DefId, DefKey, Loc};
 
 const MAX_PARTS: u32 = MAX_TYPE_SIZE * 10;
+const LARGEST_FOLLOWED: u32 = 1000;
 
 /// `def` as `reader` may ask for it without a cycle of queries. In its own file, `is_recursive` is not set yet.
 pub(crate) fn declared<'db>(view: View<'db>, reader: DefId, def: DefId) -> &'db TypeDef {
@@ -62,19 +63,19 @@ fn check_size(view: View, def: DefId) -> Option<Diagnostic<Loc>> {
     Some(Diagnostic::new(Code::Limit, Loc::head(def), message, "keep large data in arrays"))
 }
 
-/// Whether one of the types leads to a wanted one by way of a mutable slot. Each comes with whether it is in one already.
+/// These types and those that their values lead to, each with whether a mutable slot lies on the way.
 ///
 /// Counts cannot free a cycle, and a cycle needs a slot that can be set after its container is made.
-pub fn leads_through_slot(view: View, mut pending: Vec<(Ty, bool)>, is_wanted: impl Fn(Ty) -> bool) -> bool {
+pub fn reached_types(view: View, mut pending: Vec<(Ty, bool)>) -> Vec<(Ty, bool)> {
     // Only a type that recurses at ever larger arguments gets past this, and it has shown its slots by then.
-    const MAX_INSTANCES: usize = 1000;
-    let mut seen = FxHashSet::default();
+    const MAX_INSTANCES: usize = 10_000;
+    let mut seen = indexmap::IndexSet::<_, rustc_hash::FxBuildHasher>::default();
     while let Some((ty, is_behind_slot)) = pending.pop().filter(|_| seen.len() < MAX_INSTANCES) {
         match ty.kind() {
-            _ if is_behind_slot && is_wanted(ty) => return true,
+            _ if !seen.insert((ty, is_behind_slot)) => {}
             TyKind::Tuple(parts) => pending.extend(parts.iter().map(|&part| (part, is_behind_slot))),
             TyKind::Array(element) => pending.push((*element, true)),
-            TyKind::Named(inner, arguments) if ty.size() < MAX_TYPE_SIZE && seen.insert((ty, is_behind_slot)) => {
+            TyKind::Named(inner, arguments) if ty.size() < LARGEST_FOLLOWED => {
                 let inside =
                     |(field, is_mutable): (Ty, bool)| (field.substitute(arguments), is_behind_slot || is_mutable);
                 pending.extend(slots(view, *inner).map(inside));
@@ -82,14 +83,14 @@ pub fn leads_through_slot(view: View, mut pending: Vec<(Ty, bool)>, is_wanted: i
             _ => {}
         }
     }
-    false
+    seen.into_iter().collect()
 }
 
 fn check_cycles(view: View, def: DefId) -> Option<Diagnostic<Loc>> {
     let is_itself = |ty: Ty| matches!(ty.kind(), TyKind::Named(inner, _) if *inner == def);
-    if !leads_through_slot(view, slots(view, def).collect(), is_itself) {
-        return None;
-    }
+    reached_types(view, slots(view, def).collect())
+        .into_iter()
+        .find(|&(ty, is_behind_slot)| is_behind_slot && is_itself(ty))?;
     let message =
         format!("a `{}` can reach itself through a mutable field or an array, and a cycle is never freed", def.name);
     let hint =
@@ -97,8 +98,10 @@ fn check_cycles(view: View, def: DefId) -> Option<Diagnostic<Loc>> {
     Some(Diagnostic::new(Code::MayCycle, Loc::head(def), message, hint))
 }
 
-/// The type of each field, and whether it is mutable. A type that its author vouches for shows none.
+/// The type of each field, and whether it is mutable. A type that a user vouches for shows none. One of the library
+/// vouches only for its own slots, and not for what is put in them.
 fn slots(view: View<'_>, def: DefId) -> impl Iterator<Item = (Ty, bool)> {
     let type_def = view.type_def(def);
-    type_def.all_fields().filter(|_| !type_def.is_vouched_for).map(|field| (field.ty, field.is_mutable))
+    let shown = type_def.all_fields().filter(move |_| !type_def.is_vouched_for || def.file.is_library());
+    shown.map(move |field| (view.field_type(def, field), field.is_mutable && !type_def.is_vouched_for))
 }

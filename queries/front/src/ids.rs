@@ -93,6 +93,14 @@ impl DefId {
     /// The name of the hidden value that a top-level statement is.
     pub(crate) const STATEMENT: &str = "do";
 
+    /// Stands before each label in the name of an anonymous record. No identifier has it.
+    pub(crate) const ANONYMOUS: &str = "``|";
+
+    /// The labels of an anonymous record.
+    pub fn anonymous_labels(self) -> Option<impl Iterator<Item = Name>> {
+        Some(self.name.as_str().strip_prefix(Self::ANONYMOUS)?.split(Self::ANONYMOUS).map(Name::new))
+    }
+
     pub fn is_statement(self) -> bool {
         self.name.as_str() == Self::STATEMENT
     }

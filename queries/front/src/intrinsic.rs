@@ -27,6 +27,8 @@ intrinsics! {
     Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual, Compare,
     /// Equality and comparison of one level of a tuple, record or union.
     EqualParts, CompareParts,
+    /// `Compare`, with a type that tells what a NaN does.
+    CompareIn,
     /// One level of a value, as the tree that `%A` lays out.
     DescribeParts,
     HashParts, IsFloat,
@@ -36,8 +38,10 @@ intrinsics! {
     /// Between numbers, enums and characters, or from a string; the result's type decides.
     Convert,
     Zero, One,
- /// The value whose bits are all zero.
- Default, Ignore, PipeRight, PipeLeft, Trap,
+ /// A valid value of any type, for where .NET gives a null.
+    Placeholder,
+    /// The value whose bits are all zero.
+    Default, Ignore, PipeRight, PipeLeft, Trap,
     /// An array whose elements have no value yet.
     Allocate,
     /// Part of a byte array as a string, without a copy or a check.

@@ -23,7 +23,7 @@ pub mod typed;
 pub mod types;
 
 pub use clef_syntax::{TextRange, TextSize};
-pub use containment::leads_through_slot;
+pub use containment::reached_types;
 pub use exports::{Lines, library_diagnostics, span_of};
 pub use ids::{DefId, FileId, Loc, ModulePath, Site};
 pub use name::Name;

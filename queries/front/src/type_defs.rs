@@ -25,6 +25,9 @@ pub(crate) fn type_def<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
 #[salsa::tracked(cycle_result = cyclic_abbreviation)]
 pub(crate) fn declared_type<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
     let _span = tracing::info_span!("declared_type").entered();
+    if let Some(labels) = key.def(db).anonymous_labels() {
+        return (Arc::new(TypeDef::anonymous_record(labels)), Vec::new());
+    }
     let scope = Annotations::of(db, key);
     let DefinitionKind::Type(declaration) = &scope.definition.kind else {
         return (Arc::new(TypeDef::broken()), Vec::new());
@@ -41,7 +44,12 @@ pub(crate) fn declared_type<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
     let mut fields = |fields: &[FieldDecl]| -> Vec<Field> {
         fields
             .iter()
-            .map(|field| Field { name: field.name, ty: resolve(&field.ty), is_mutable: field.is_mutable })
+            .map(|field| Field {
+                name: field.name,
+                ty: field.ty.as_ref().map_or_else(Ty::unit, &mut resolve),
+                is_mutable: field.is_mutable,
+                is_inferred: field.ty.is_none(),
+            })
             .collect()
     };
     let kind = match &declaration.representation {
@@ -129,6 +137,9 @@ impl<'db> Annotations<'db> {
             TypeRefKind::Tuple(parts) => Ok(Ty::new(TyKind::Tuple(parts.iter().map(inner).collect()))),
             TypeRefKind::Function(parameter, result) => Ok(Ty::function(&[inner(parameter)], inner(result))),
             TypeRefKind::Array(element) => Ok(Ty::array(inner(element))),
+            TypeRefKind::Anonymous(fields) => {
+                Ok(Ty::anonymous_record(fields.iter().map(|(name, ty)| (*name, inner(ty))).collect()))
+            }
             TypeRefKind::Named(path, arguments) => self.named(*path, arguments.iter().map(inner).collect(), place),
             TypeRefKind::Variable(name) => variable(Some(*name)).ok_or_else(|| {
                 let hint = format!("declare it after the type's name, as in `type {}<'{name}>`", self.def.name);

@@ -110,9 +110,11 @@ pub enum ExprKind {
     Case(u32, Vec<Expr>),
     Array(Vec<Expr>),
     List(Vec<Expr>),
-    /// A new run of a generator, as a function from `unit` to the next item.
+    /// A new run of a generator, as the `Next` of an enumerator.
     Generator(LambdaId),
     Yield(Box<Expr>),
+    /// A body, and what runs after it however it ends.
+    Finally(Box<Expr>, Box<Expr>),
     /// A record's field, or a built-in property such as `Length`.
     Member(Box<Expr>, Name),
     Index(Box<Expr>, Box<Expr>),
@@ -215,7 +217,7 @@ impl Expr {
             Record(source, fields) => {
                 source.as_deref().into_iter().chain(fields.iter().map(|field| &field.1)).for_each(visit)
             }
-            Index(first, second) | Assign(first, second) | While(first, second) => {
+            Index(first, second) | Assign(first, second) | While(first, second) | Finally(first, second) => {
                 [&**first, second].into_iter().for_each(visit)
             }
             Block(statements, result) => {

@@ -1,7 +1,7 @@
 //! Turns a function with [`Op::Yield`] into a state machine: one that returns at each yield, and goes on from there when
 //! it is called again.
 //!
-//! Its last parameter is the state: a record with the number of the last yield, then the values that live across one.
+//! Its last pointer is the state: a record with the number of the last yield, then the values that live across one.
 //! Jumping straight to a yield inside a loop would make the graph irreducible. So the entry jumps to the header of the
 //! outermost loop around the yield, and each header passes control on inwards.
 
@@ -50,7 +50,7 @@ pub fn make_state_machine(function: &mut Function, state: Value, finished: &[Val
 
 /// The shape of a state machine's state, which it loads its number from.
 pub fn state_shape(machine: &Function) -> Option<Shape> {
-    let state = *machine[Block::ENTRY].params.last()?;
+    let state = *machine.params().iter().rfind(|&&param| machine[param].ty == Scalar::Pointer)?;
     machine.insts().find_map(|inst| match machine[inst].op {
         Op::Load(shape, _) if machine[inst].args[0] == state => Some(shape),
         _ => None,

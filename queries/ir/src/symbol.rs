@@ -36,11 +36,25 @@ pub enum Part {
 pub struct Thunk {
     /// None if the first capture is the function value to call.
     pub target: Option<Instance>,
+    /// Without a target, the type of that function value.
+    pub applied: Option<Ty>,
     pub captures: Vec<Scalar>,
     /// How many more arguments the target takes.
     pub missing: u32,
     /// The type of the function value.
     pub ty: Ty,
+}
+
+/// A closure in the region of one function type that leads to a closure of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capture {
+    pub holder: Ty,
+    pub held: Ty,
+    /// Whether the way between the two passes a slot that can be set later.
+    pub is_behind_slot: bool,
+    /// Whether the holder's code is the library's.
+    pub is_library: bool,
+    pub loc: clef_front::Loc,
 }
 
 impl Instance {
@@ -52,6 +66,10 @@ impl Instance {
 
     pub fn root(def: DefId, type_arguments: Vec<Ty>) -> Self {
         Self::new(def, type_arguments, Part::Lambda(LambdaId::ROOT))
+    }
+
+    pub fn part(self) -> &'static Part {
+        &self.0.as_ref().part
     }
 
     pub fn is_root(self) -> bool {
@@ -85,7 +103,8 @@ impl fmt::Display for Instance {
             Part::Lambda(id) => write!(formatter, "@{}", id.0),
             Part::Entry(thunk) | Part::Step(thunk) => {
                 let kind = if matches!(self.part, Part::Entry(_)) { "entry" } else { "step" };
-                write!(formatter, "@{kind}{}{:?}({})", thunk.missing, thunk.captures, thunk.ty.render(true))
+                let ty = thunk.applied.unwrap_or(thunk.ty).render(true);
+                write!(formatter, "@{kind}{}{:?}({ty})", thunk.missing, thunk.captures)
             }
         }
     }

@@ -24,6 +24,7 @@ mod representation;
 mod specialise;
 
 pub use context::Context;
+pub use cycles::find_cycle;
 pub use interrupts::{HandlerFacts, HandlerFault, analyse_handlers};
 pub use optimise::Finished;
 pub use reflect::Reflected;

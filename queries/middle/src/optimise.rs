@@ -4,7 +4,7 @@ use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::{Db, Loc};
 use clef_ir::analysis::escape;
 use clef_ir::optimise::{self, CallSite, Goal};
-use clef_ir::{Callee, Function, Instance, Op, Part, Symbol};
+use clef_ir::{Callee, Capture, Function, Instance, Op, Part, Symbol};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
@@ -17,6 +17,7 @@ pub(crate) struct Optimised {
     instance: Instance,
     function: Function,
     diagnostics: Vec<Diagnostic<Loc>>,
+    captures: Vec<Capture>,
 }
 
 pub struct Finished {
@@ -24,6 +25,7 @@ pub struct Finished {
     /// The static objects that it may write; with `true`, those that the object leads to.
     pub written: Vec<(Symbol, bool)>,
     pub diagnostics: Vec<Diagnostic<Loc>>,
+    pub captures: Vec<Capture>,
 }
 
 #[salsa::tracked]
@@ -33,6 +35,7 @@ pub(crate) fn optimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Optimise
     let context = Context::new(db, instance.def);
     let statics = |def, index| context.object(def, index);
     let mut function = context.specialised(instance).clone();
+    let mut captures = context.placement(instance).captures(context, &function);
     let mut diagnostics = context.placement(instance).apply(context, &mut function);
     diagnostics.extend(crate::compile_time::take_errors(context, &mut function));
     crate::interrupts::guard_shared_state(context, &mut function);
@@ -51,7 +54,8 @@ pub(crate) fn optimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Optimise
     }
     optimise::improve(&mut function, &statics);
     optimise::compact(&mut function);
-    Optimised { instance, function, diagnostics }
+    captures.extend(inliner.captures);
+    Optimised { instance, function, diagnostics, captures }
 }
 
 pub(crate) fn finish(context: Context, optimised: &Optimised, stride: optimise::Stride) -> Finished {
@@ -68,7 +72,8 @@ pub(crate) fn finish(context: Context, optimised: &Optimised, stride: optimise::
         };
         clef_ir::counts::insert_counts(&mut function, owns_arguments(context, optimised.instance), &takes_ownership);
     }
-    Finished { function, written: outcome.written, diagnostics: optimised.diagnostics.clone() }
+    let (diagnostics, captures) = (optimised.diagnostics.clone(), optimised.captures.clone());
+    Finished { function, written: outcome.written, diagnostics, captures }
 }
 
 /// A function that a tail call has to be able to jump to owns its arguments, as its caller is gone by then. The others
@@ -86,6 +91,8 @@ struct Inliner<'db> {
     goal: Goal,
     cost: u32,
     call_counts: FxHashMap<Instance, u32>,
+    /// Those of the callees that it has taken in.
+    captures: Vec<Capture>,
 }
 
 /// A caller grows no further for speed.
@@ -106,7 +113,7 @@ impl<'db> Inliner<'db> {
             }
         }
         let goal = Settings::get(context.db()).goal(context.db());
-        Self { context, caller, goal, cost: optimise::cost(function), call_counts }
+        Self { context, caller, goal, cost: optimise::cost(function), call_counts, captures: Vec::new() }
     }
 
     fn choose(&mut self, site: &CallSite) -> Option<&'db Function> {
@@ -124,7 +131,10 @@ impl<'db> Inliner<'db> {
         let passed = (site.arguments.len() + site.results.len()) as u32;
         // A lambda of the library is here because the function that made it was inlined.
         let is_worthwhile = cost <= 2 + passed || (is_near || !callee.is_root()) && self.pays(site, cost, 2 + passed);
-        self.cost += if is_worthwhile { cost } else { 0 };
+        if is_worthwhile {
+            self.cost += cost;
+            self.captures.extend(&body.captures);
+        }
         is_worthwhile.then_some(&body.function)
     }
 

@@ -4,7 +4,7 @@ use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::{Db, Loc};
 use clef_ir::analysis::escape::{self, Callees, Escape, Summary};
 use clef_ir::analysis::{Graph, ranges};
-use clef_ir::{Block, Function, Instance, Op, Scalar, Shape, ShapeClass, Symbol, Value};
+use clef_ir::{Block, Capture, Function, Instance, Op, Scalar, Shape, ShapeClass, Symbol, Value};
 use indexmap::IndexMap;
 
 use crate::{Context, InstanceKey};
@@ -88,6 +88,13 @@ impl Placement {
                 && (self.objects.iter().any(is_hopeless) || clef_ir::optimise::cost(function) > LARGEST_COPIED))
     }
 
+    /// What the closures that go to the region lead to.
+    pub fn captures(&self, context: Context, function: &Function) -> Vec<Capture> {
+        let escaping =
+            self.objects.iter().filter(|(_, home)| matches!(home, Home::Escapes(_)) && may_allocate(context));
+        escaping.flat_map(|&(object, _)| crate::cycles::captures_of(context, function, object)).collect()
+    }
+
     /// Rewrites the function that this placement is of, and gives an error for each object without a home.
     pub fn apply(&self, context: Context, function: &mut Function) -> Vec<Diagnostic<Loc>> {
         let results = function.results.clone();
@@ -103,7 +110,6 @@ impl Placement {
                 }
                 (Home::Frame(elements), _) => count = elements,
                 _ if may_allocate(context) => {
-                    diagnostics.extend(crate::cycles::check_closure(context, function, value));
                     if let Op::New(_) = function[value].op {
                         function[value].op = Op::Boxed(shape);
                     }

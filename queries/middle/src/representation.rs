@@ -146,12 +146,26 @@ impl<'db> Representations<'db> {
     pub fn part_types(&self, ty: Ty) -> Vec<Ty> {
         match ty.kind() {
             TyKind::Tuple(parts) => parts.clone(),
-            _ => field_types(ty, self.type_def(ty).map_or(&[], TypeDef::fields)),
+            _ => self.field_types(ty, self.type_def(ty).map_or(&[], TypeDef::fields)),
         }
     }
 
     pub fn case_types(&self, ty: Ty, case: u32) -> Vec<Ty> {
-        field_types(ty, self.type_def(ty).map_or(&[], |union| &union.cases()[case as usize].fields))
+        self.field_types(ty, self.type_def(ty).map_or(&[], |union| &union.cases()[case as usize].fields))
+    }
+
+    fn field_types(&self, owner: Ty, fields: &[Field]) -> Vec<Ty> {
+        let TyKind::Named(def, arguments) = owner.kind() else { return Vec::new() };
+        fields.iter().map(|field| self.view.field_type(*def, field).substitute(arguments).erased()).collect()
+    }
+
+    /// Whether comparing two values of the type can come to floating-point numbers.
+    pub fn holds_floats(&self, ty: Ty) -> bool {
+        let is_float = |(inner, _): (Ty, bool)| inner.erased().primitive().is_some_and(Primitive::is_float);
+        let is_vouched_for = |(inner, _): (Ty, bool)| self.type_def(inner).is_some_and(|found| found.is_vouched_for);
+        clef_front::reached_types(self.view, vec![(ty, false)])
+            .into_iter()
+            .any(|inner| is_float(inner) || is_vouched_for(inner))
     }
 
     /// The object behind a case of a boxed union, and the index of its first field after the tag.
@@ -182,11 +196,6 @@ impl<'db> Representations<'db> {
     pub fn variable_shape(&self, ty: Ty) -> Shape {
         Shape::uniform(ShapeClass::Variable, &self.of(ty).scalars)
     }
-}
-
-fn field_types(owner: Ty, fields: &[Field]) -> Vec<Ty> {
-    let arguments: Vec<Ty> = owner.kind().parts().collect();
-    fields.iter().map(|field| field.ty.substitute(&arguments).erased()).collect()
 }
 
 pub(crate) fn scalar_of(primitive: Primitive) -> Scalar {

@@ -181,6 +181,16 @@ impl<'db> View<'db> {
         found.unwrap_or_else(|| BROKEN.get_or_init(TypeDef::broken))
     }
 
+    /// The type of a field of `owner`, even if it is inferred. Inference itself must not ask for this.
+    pub fn field_type(self, owner: DefId, field: &crate::types::Field) -> Ty {
+        if !field.is_inferred {
+            return field.ty;
+        }
+        let constructor = self.type_def(owner).members.first().and_then(|member| self.signature(member.0));
+        let inferred = constructor.and_then(|found| found.fields.iter().find(|entry| entry.0 == field.name));
+        inferred.map_or(field.ty, |entry| entry.1)
+    }
+
     /// The members that a type declares under a name. Every collection has `ToSeq`.
     pub fn members(self, owner: Ty, name: &str) -> Vec<DefId> {
         let conversion = |module, function| vec![DefId::library(module, function)];

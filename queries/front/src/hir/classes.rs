@@ -6,7 +6,9 @@ use clef_syntax::SyntaxKind::*;
 use super::lower::{Feature, Lowering};
 use super::{Expr, ExprKind, Literal, Pattern, PatternKind, Statement, TypeRef, TypeRefKind};
 use crate::diagnostic::Code;
-use crate::items::members::{MemberKind, MemberRole, is_class_function, member_nodes};
+use crate::items::members::{
+    MemberKind, MemberRole, has_evident_type, is_class_function, is_static, member_nodes, parameter_variables,
+};
 use crate::items::{name_text, segments};
 use crate::names::scope::Namespace;
 use crate::types::Primitive;
@@ -81,6 +83,7 @@ impl Lowering {
         let mut statements = Vec::new();
         for node in member_nodes(declaration) {
             match node.kind() {
+                _ if is_static(node) => {}
                 LetGroup if node.nodes().any(is_class_function) => {}
                 LetGroup => self.let_group(node, &mut statements),
                 DoDecl => statements.push(Statement::Do(self.expression_or_error(node.nodes().last(), node))),
@@ -114,18 +117,24 @@ impl Lowering {
     pub fn check_members(&mut self, declaration: Node) {
         let is_class = declaration.node(Constructor).is_some();
         if let Some(constructor) = declaration.node(Constructor).filter(|constructor| constructor.has(AsKw)) {
-            self.refuse(constructor, Feature::StaticState);
+            self.refuse(constructor, Feature::ExplicitFields);
         }
         for node in declaration.nodes_of(Members).flat_map(Node::nodes) {
             let is_disposable = node.first().is_some_and(|name| name.text().trim_end().ends_with("IDisposable"));
             let is_state = node.kind() != Member || node.has(ValKw);
-            let is_static = node.has(StaticKw) || node.first().is_some_and(|binding| binding.has(StaticKw));
+
             match node.kind() {
                 InterfaceImpl if is_disposable => {}
                 Inherit | InterfaceImpl => self.refuse(node, Feature::Objects),
                 Member if node.has(AbstractKw) => self.refuse(node, Feature::Objects),
-                Member if node.has(ValKw) && !node.has(MemberKw) => self.refuse(node, Feature::StaticState),
-                _ if is_state && (is_static || !is_class) => self.refuse(node, Feature::StaticState),
+                Member if node.has(ValKw) && !node.has(MemberKw) => self.refuse(node, Feature::ExplicitFields),
+                _ if is_state && is_static(node) => {
+                    let is_generic = declaration.node(TypeParameters).is_some();
+                    if node.kind() == DoDecl || is_generic || mentions(node, self.def.name) {
+                        self.refuse(node, Feature::StaticState);
+                    }
+                }
+                _ if is_state && !is_class => self.refuse(node, Feature::ExplicitFields),
                 _ => {}
             }
         }
@@ -133,35 +142,33 @@ impl Lowering {
 
     /// The constructor's parameters, then what its `let` and `member val` bind. A later name replaces an earlier one.
     pub fn class_fields(&mut self, declaration: Node) -> Vec<hir::FieldDecl> {
-        let mut fields: Vec<(Name, bool, Node)> = Vec::new();
-        declaration.node(Constructor).into_iter().for_each(|list| parameter_fields(list, &mut fields));
+        let parameters = declaration.node(Constructor).map(parameter_variables).unwrap_or_default();
+        let mut fields: Vec<(Name, bool, Node)> =
+            parameters.into_iter().map(|(name, node)| (name, false, node)).collect();
         let items = member_nodes(declaration);
-        let bindings = items.iter().flat_map(|&node| node.nodes_of(Binding).chain(node.has(ValKw).then_some(node)));
+        let bindings = items
+            .iter()
+            .filter(|&&node| !is_static(node))
+            .flat_map(|&node| node.nodes_of(Binding).chain(node.has(ValKw).then_some(node)));
         for binding in bindings.filter(|&binding| !is_class_function(binding)) {
             let name = field_name(binding);
-            let value = binding.node(Block).and_then(Node::first).map(Node::text).unwrap_or_default();
-            let copied = fields.iter().find(|field| field.0.as_str() == value.trim()).map(|field| field.2);
-            let typed = copied.filter(|_| binding.node(ReturnType).is_none()).unwrap_or(binding);
+
             fields.retain(|field| field.0 != name);
-            fields.push((name, binding.has(MutableKw) || binding.has(WithKw), typed));
+            fields.push((name, binding.has(MutableKw) || binding.has(WithKw), binding));
         }
         let field = |(name, is_mutable, node)| hir::FieldDecl { name, is_mutable, ty: self.field_type(node) };
         fields.into_iter().map(field).collect()
     }
 
-    /// A type's definition cannot wait for inference, so a field's type has to be evident from its text.
-    fn field_type(&mut self, node: Node) -> TypeRef {
-        let site = self.site(node.range());
-        if let Some(annotated) = node.node(ReturnType).or(Some(node).filter(|node| node.kind() == TypedPat)) {
-            return self.type_in(annotated);
+    /// None for a type that is not evident from the text, and is left to inference.
+    fn field_type(&mut self, node: Node) -> Option<TypeRef> {
+        if !has_evident_type(node) {
+            return None;
+        } else if let Some(annotated) = node.node(ReturnType).or(Some(node).filter(|node| node.kind() == TypedPat)) {
+            return Some(self.type_of_parameter(annotated));
         }
-        let value = node.node(Block).filter(|_| node.node(Name).is_some()).map(|value| self.expression(value).kind);
-        let kind = value.and_then(|value| self.evident_type(value, site)).unwrap_or_else(|| {
-            let hint = "write it as `name: type`";
-            self.report(Code::NeedsAnnotation, node.range(), "this field of a class needs a type annotation", hint);
-            TypeRefKind::Error
-        });
-        TypeRef { site, kind }
+        let (site, value) = (self.site(node.range()), self.expression(node.node(Block)?));
+        Some(TypeRef { site, kind: self.evident_type(value.kind, site).unwrap_or(TypeRefKind::Error) })
     }
 
     /// The type of a literal, of `Class<arguments>(...)` and of `Array.zeroCreate<element> count`.
@@ -185,13 +192,9 @@ impl Lowering {
     }
 }
 
-fn parameter_fields<'a>(pattern: Node<'a>, fields: &mut Vec<(Name, bool, Node<'a>)>) {
-    let variable = if pattern.kind() == TypedPat { pattern.node(NamePat) } else { Some(pattern) };
-    match variable.filter(|variable| variable.kind() == NamePat).and_then(|variable| segments(variable.first()?).pop())
-    {
-        Some(name) => fields.push((name, false, pattern)),
-        None => pattern.nodes().for_each(|part| parameter_fields(part, fields)),
-    }
+fn mentions(node: Node, name: Name) -> bool {
+    let is_own = node.tokens().any(|token| token.kind() == Ident && token.name() == name.as_str());
+    is_own || node.nodes().any(|child| mentions(child, name))
 }
 
 /// The field behind `member val Count` has a name of its own, so that `Count` may mean something else in the class.

@@ -3,7 +3,7 @@
 use clef_syntax::Node;
 use clef_syntax::SyntaxKind::*;
 
-use super::lower::{Feature, Lowering};
+use super::lower::{Computation, Lowering};
 use super::{Expr, ExprKind, Iterable, Keyword, Pattern, PatternKind, Statement};
 use crate::diagnostic::Code;
 use crate::names::CORE;
@@ -46,7 +46,7 @@ impl Lowering {
                 items => self.yield_each(items, site),
             },
             None => {
-                let body = self.computation_body(statements);
+                let body = self.computation_body(Computation::Sequence, statements);
                 self.generating(body, brackets.kind() == BracedExpr, &mut state)
             }
         };
@@ -66,12 +66,7 @@ impl Lowering {
             ExprKind::Block(statements, result) => {
                 let convert = |statement| match statement {
                     Statement::Do(step) => Statement::Do(*inner(self, Box::new(step), false)),
-                    Statement::Destructure { ref value, .. }
-                        if matches!(value.kind, ExprKind::Keyword(Keyword::Use, _)) =>
-                    {
-                        self.refuse_at(self.ranges[value.site.0 as usize], Feature::DisposalInSequences);
-                        statement
-                    }
+
                     other => other,
                 };
                 ExprKind::Block(statements.into_iter().map(convert).collect(), inner(self, result, is_last))
@@ -83,6 +78,7 @@ impl Lowering {
                 let convert = |arm: super::Arm| super::Arm { body: *inner(self, Box::new(arm.body), is_last), ..arm };
                 ExprKind::Match(subject, arms.into_iter().map(convert).collect())
             }
+            ExprKind::Finally(body, cleanup) => ExprKind::Finally(inner(self, body, false), cleanup),
             ExprKind::While(condition, body) => ExprKind::While(condition, inner(self, body, false)),
             ExprKind::For(pattern, items, body) => ExprKind::For(pattern, items, inner(self, body, false)),
             ExprKind::Keyword(Keyword::YieldFrom, rest) if is_last => {
@@ -104,8 +100,8 @@ impl Lowering {
         Expr { site, kind: ExprKind::For(Box::new(pattern), Box::new(items), Box::new(marked(Keyword::Yield, item))) }
     }
 
-    /// `items.[low ..]` is `items.GetSlice(Some low, None)`.
-    pub fn slice(&mut self, node: Node, range: Node, site: Site) -> ExprKind {
+    /// `items.[low ..]` is `items.GetSlice(Some low, None)`, and `SetSlice` takes an `assigned` value after those.
+    pub fn slice(&mut self, node: Node, range: Node, assigned: Option<Expr>, site: Site) -> ExprKind {
         let subject = *self.receiver(node);
         if range.tokens().count() > 1 {
             self.report(
@@ -124,7 +120,8 @@ impl Lowering {
                 },
                 None => self.core_value("None", site),
             });
-        self.method_call(subject, "GetSlice", bounds.into()).kind
+        let member = if assigned.is_some() { "SetSlice" } else { "GetSlice" };
+        self.method_call(subject, member, bounds.into_iter().chain(assigned).collect()).kind
     }
 
     pub fn method_call(&mut self, subject: Expr, name: &str, mut arguments: Vec<Expr>) -> Expr {
@@ -162,6 +159,7 @@ pub(super) fn is_comprehension(brackets: Node) -> bool {
         match element.kind() {
             ForInExpr | ForToExpr | WhileExpr | LetGroup | RangeExpr => true,
             KeywordExpr => !element.has(LazyKw),
+            TryExpr => element.first().is_some_and(generates),
             IfExpr => element.nodes().count() < 3 || element.nodes().skip(1).any(generates),
             MatchExpr => element.nodes_of(Arm).filter_map(|arm| arm.node(Block)).any(generates),
             Block => element.text().trim() == "()" || element.nodes().last().is_some_and(generates),

@@ -4,7 +4,7 @@ use clef_syntax::Node;
 use clef_syntax::SyntaxKind::*;
 
 use super::collections::{library_call, marked, thunk};
-use super::lower::{Feature, Lowering};
+use super::lower::{Computation, Lowering};
 use super::{Arm, Expr, ExprKind, Iterable, Keyword, Pattern, PatternKind, Statement};
 use crate::diagnostic::Code;
 use crate::items::binding_name;
@@ -30,7 +30,7 @@ impl Lowering {
         if !parts.is_empty() {
             builder = Expr { site, kind: ExprKind::Apply(Box::new(builder), parts) };
         }
-        let body = self.computation_body(braces.node(Block).unwrap_or(braces));
+        let body = self.computation_body(Computation::Builder, braces.node(Block).unwrap_or(braces));
         let mut whole = self.translate(body);
         for name in ["Delay", "Run"] {
             let argument = if name == "Delay" { thunk(whole) } else { whole };
@@ -39,11 +39,15 @@ impl Lowering {
         ExprKind::Block(vec![self.hidden_let(BUILDER, builder)], Box::new(whole))
     }
 
-    pub fn computation_body(&mut self, statements: Node) -> Expr {
-        let outer = std::mem::replace(&mut self.is_in_computation, true);
-        let body = self.block(statements);
-        self.is_in_computation = outer;
-        body
+    pub fn computation_body(&mut self, computation: Computation, statements: Node) -> Expr {
+        self.within(Some(computation), |lowering| lowering.block(statements))
+    }
+
+    pub fn within(&mut self, computation: Option<Computation>, lower: impl FnOnce(&mut Self) -> Expr) -> Expr {
+        let outer = std::mem::replace(&mut self.computation, computation);
+        let lowered = lower(self);
+        self.computation = outer;
+        lowered
     }
 
     pub fn computation_keyword(&mut self, node: Node) -> ExprKind {
@@ -54,7 +58,7 @@ impl Lowering {
             Some(ReturnBang) => Keyword::ReturnFrom,
             _ => Keyword::Await,
         };
-        ExprKind::Keyword(keyword, self.child(node, 0))
+        ExprKind::Keyword(keyword, self.operand(node, 0))
     }
 
     pub fn out_of_place(&mut self, node: Node) -> ExprKind {
@@ -64,13 +68,36 @@ impl Lowering {
         ExprKind::Error
     }
 
-    /// `let!`, `use` and `use!`
+    /// `let!` with any `and!` after it, `use` and `use!`
     pub fn marked_binding(&mut self, group: Node, binding: Node, statements: &mut Vec<Statement>) {
-        if let Some(second) = group.nodes().nth(1) {
-            return self.refuse(second, Feature::ParallelBinding);
-        } else if !binding.has(UseKw) && !self.is_in_computation {
+        if !binding.has(UseKw) && self.computation.is_none() {
             return drop(self.out_of_place(binding));
         }
+        let (mut pattern, mut value) = self.pattern_and_value(binding);
+        let site = pattern.site;
+        for other in group.nodes().skip(1) {
+            if !(binding.has(LetBang) && other.has(AndBang)) {
+                let hint = "`and!` follows `let!`; write other bindings one after the other";
+                return self.report(
+                    Code::Syntax,
+                    other.range(),
+                    "this binding cannot be joined to the one before",
+                    hint,
+                );
+            }
+            let (other_pattern, other_value) = self.pattern_and_value(other);
+            pattern = Pattern { site, kind: PatternKind::Tuple(vec![pattern, other_pattern]) };
+            value = self.step("MergeSources", vec![value, other_value], site);
+        }
+        if binding.has(UseBang) {
+            statements.push(self.hidden_let(VALUE, marked(Keyword::Await, value)));
+            value = self.variable(Name::new(VALUE), site);
+        }
+        let keyword = if binding.has(LetBang) { Keyword::Await } else { Keyword::Use };
+        statements.push(Statement::Destructure { pattern, value: marked(keyword, value), is_mutable: false });
+    }
+
+    fn pattern_and_value(&mut self, binding: Node) -> (Pattern, Expr) {
         let site = self.site(binding.range());
         let mut pattern = match binding_name(binding) {
             Some(name) if binding.nodes().any(|node| node.kind().is_pattern()) => {
@@ -83,13 +110,7 @@ impl Lowering {
         if let Some(annotation) = binding.node(ReturnType) {
             pattern = Pattern { site, kind: PatternKind::Annotated(Box::new(pattern), self.type_in(annotation)) };
         }
-        let mut value = self.function_body(binding);
-        if binding.has(UseBang) {
-            statements.push(self.hidden_let(VALUE, marked(Keyword::Await, value)));
-            value = self.variable(Name::new(VALUE), site);
-        }
-        let keyword = if binding.has(LetBang) { Keyword::Await } else { Keyword::Use };
-        statements.push(Statement::Destructure { pattern, value: marked(keyword, value), is_mutable: false });
+        (pattern, self.function_body(binding))
     }
 
     /// A block in which each `use` disposes of its value after the statements that follow it.
@@ -103,10 +124,9 @@ impl Lowering {
             let steps = vec![
                 self.hidden_let(RESOURCE, unmarked(value)),
                 Statement::Destructure { pattern, value: resource, is_mutable: false },
-                self.hidden_let(VALUE, rest),
-                Statement::Do(self.method_call(disposed, "Dispose", Vec::new())),
             ];
-            result = block(steps, self.variable(Name::new(VALUE), site), site);
+            let cleanup = self.method_call(disposed, "Dispose", Vec::new());
+            result = block(steps, Expr { site, kind: ExprKind::Finally(Box::new(rest), Box::new(cleanup)) }, site);
         }
         block(statements, result, site)
     }
@@ -150,7 +170,13 @@ impl Lowering {
             ExprKind::Keyword(keyword, value) => self.step(&format!("{keyword:?}"), vec![*value], site),
             ExprKind::Block(mut statements, result) => {
                 self.limit_steps(&mut statements, is_step, site);
+                let mapped = self.bind_return(&statements, &result);
                 let mut rest = self.translate(*result);
+                if let Some(mapped) = mapped
+                    && let Some(last) = statements.pop()
+                {
+                    rest = Expr { site, kind: ExprKind::Preferably(Box::new([mapped, self.before(last, rest)])) };
+                }
                 while let Some(position) = statements.iter().rposition(is_step) {
                     rest = block(statements.split_off(position + 1), rest, site);
                     rest = self.before(statements.remove(position), rest);
@@ -179,6 +205,17 @@ impl Lowering {
                 block(vec![Statement::Do(Expr { site, kind })], zero, site)
             }
         }
+    }
+
+    /// `builder.BindReturn(value, fun pattern -> result)`, for a block that ends in `let!` and `return`.
+    fn bind_return(&mut self, statements: &[Statement], result: &Expr) -> Option<Expr> {
+        let Statement::Destructure { pattern, value, .. } = statements.last()? else { return None };
+        let (ExprKind::Keyword(Keyword::Await, value), ExprKind::Keyword(Keyword::Return, result)) =
+            (&value.kind, &result.kind)
+        else {
+            return None;
+        };
+        Some(self.continued("BindReturn", (**value).clone(), pattern.clone(), (**result).clone()))
     }
 
     fn translate_match(&mut self, subject: Expr, arms: Vec<Arm>, site: Site) -> Expr {

@@ -70,7 +70,8 @@ impl Lowering {
                 _ => {}
             }
         }
-        let binding = self.binding(node, Site::HEAD);
+        let mut binding = self.binding(node, Site::HEAD);
+        binding.is_mutable |= node.nodes_of(Accessor).any(crate::items::members::is_setter);
         if !self.recursive_group.is_empty() {
             self.require_function(&binding, node);
         }
@@ -117,7 +118,7 @@ impl Lowering {
 
     fn destructure(&mut self, node: Node) -> Statement {
         let pattern = self.pattern_in(node);
-        let mut value = self.expression_or_error(node.node(Block), node);
+        let mut value = self.function_body(node);
         if let Some(annotation) = node.node(ReturnType) {
             value = Expr { site: value.site, kind: ExprKind::Annotated(Box::new(value), self.type_in(annotation)) };
         }
@@ -236,7 +237,7 @@ impl Lowering {
         declared(access, representation)
     }
 
-    fn check_distinct(&mut self, body: Node) {
+    pub fn check_distinct(&mut self, body: Node) {
         let mut seen = rustc_hash::FxHashSet::default();
         for token in body.nodes().filter_map(|part| part.token(Ident)) {
             if !seen.insert(token.name()) {
@@ -250,13 +251,13 @@ impl Lowering {
         }
     }
 
-    fn fields(&mut self, parent: Node) -> Vec<hir::FieldDecl> {
+    pub fn fields(&mut self, parent: Node) -> Vec<hir::FieldDecl> {
         let nodes = parent.nodes().filter(|node| matches!(node.kind(), FieldDecl | CaseField));
         nodes
             .map(|node| hir::FieldDecl {
                 name: part_name(node),
                 is_mutable: node.has(MutableKw),
-                ty: self.type_in(node),
+                ty: Some(self.type_in(node)),
             })
             .collect()
     }

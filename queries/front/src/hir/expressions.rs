@@ -5,7 +5,7 @@ use clef_syntax::{Node, TextRange};
 
 use super::Keyword;
 use super::collections::{is_comprehension, library_call, marked, thunk};
-use super::lower::{Feature, Lowering};
+use super::lower::{Computation, Feature, Lowering};
 use super::{Expr, ExprKind, Iterable, Labelled, Literal, Pattern, PatternKind, Statement};
 use crate::diagnostic::Code;
 use crate::items::name_text;
@@ -27,12 +27,16 @@ impl Lowering {
             _ => {}
         }
         let site = self.site(node.range());
+        let outer = self.computation;
+        let may_hold_steps =
+            matches!(node.kind(), IfExpr | MatchExpr | WhileExpr | ForInExpr | ForToExpr | KeywordExpr | TryExpr);
+        self.computation = outer.filter(|_| may_hold_steps);
+        let mut kind = self.expression_kind(node, site);
+        self.computation = outer;
         if starts_with_underscore(node) {
-            let parameter = self.implicit_parameter(site);
-            let body = Expr { site, kind: self.expression_kind(node, site) };
-            return Expr { site, kind: ExprKind::Lambda(vec![parameter], Box::new(body)) };
+            kind = ExprKind::Lambda(vec![self.implicit_parameter(site)], Box::new(Expr { site, kind }));
         }
-        Expr { site, kind: self.expression_kind(node, site) }
+        Expr { site, kind }
     }
 
     pub fn expression_or_error(&mut self, node: Option<Node>, parent: Node) -> Expr {
@@ -62,7 +66,7 @@ impl Lowering {
             ArrayExpr | ListExpr => return self.collection(node, site),
             BracedExpr => return self.sequence(node, site),
             NewExpr => return self.construction(node, site),
-            RecordExpr => return self.record(node),
+            RecordExpr | AnonymousRecordExpr => return self.record(node),
             ApplyExpr if let Some(body) = node.nodes().last().filter(|last| last.kind() == BracedExpr) => {
                 return self.computation(node, body, site);
             }
@@ -71,50 +75,57 @@ impl Lowering {
                 let arguments = node.node(TypeArguments).map(|list| self.types(list)).unwrap_or_default();
                 return ExprKind::Instantiate(self.child(node, 0), arguments);
             }
-            IndexExpr if let Some(range) = node.nodes().nth(1).filter(|index| index.kind() == RangeExpr) => {
-                return self.slice(node, range, site);
+            IndexExpr if let Some((_, range)) = as_slice(node) => {
+                return self.slice(node, range, None, site);
             }
             IndexExpr => return ExprKind::Index(self.receiver(node), self.child(node, 1)),
             PrefixExpr => return self.prefix(node),
             BinaryExpr => return self.binary(node),
+            AssignExpr
+                if node.has(LeftArrow)
+                    && let Some((target, range)) = node.first().and_then(as_slice) =>
+            {
+                let value = *self.child(node, 1);
+                return self.slice(target, range, Some(value), site);
+            }
             AssignExpr if node.has(LeftArrow) => return ExprKind::Assign(self.child(node, 0), self.child(node, 1)),
             AssignExpr => return self.operator_call(Name::new(":="), node.range(), node),
             TypedExpr => return ExprKind::Annotated(self.child(node, 0), self.type_in(node)),
             IfExpr => {
-                let (condition, then) = (self.child(node, 0), self.child(node, 1));
+                let (condition, then) = (self.operand(node, 0), self.child(node, 1));
                 return ExprKind::If(
                     condition,
                     then,
                     node.nodes().nth(2).map(|other| Box::new(self.expression(other))),
                 );
             }
-            MatchExpr if node.has(MatchKw) => return ExprKind::Match(self.child(node, 0), self.arms(node)),
-            MatchExpr if self.is_in_computation => {
-                let subject = self.child(node, 0);
+            MatchExpr if node.has(MatchKw) => return ExprKind::Match(self.operand(node, 0), self.arms(node)),
+            MatchExpr if self.computation.is_some() => {
+                let subject = self.operand(node, 0);
                 return ExprKind::Match(Box::new(marked(Keyword::Await, *subject)), self.arms(node));
             }
             FunctionExpr => return self.function(node, site),
             LambdaExpr => return self.lambda(node),
-            WhileExpr if node.has(WhileKw) => return ExprKind::While(self.child(node, 0), self.child(node, 1)),
+            WhileExpr if node.has(WhileKw) => return ExprKind::While(self.operand(node, 0), self.child(node, 1)),
             ForInExpr | ForToExpr => return self.for_loop(node, site),
             KeywordExpr if node.has(DoKw) => {
-                return ExprKind::Block(vec![Statement::Do(*self.child(node, 0))], Box::new(self.unit(node)));
+                return ExprKind::Block(vec![Statement::Do(*self.operand(node, 0))], Box::new(self.unit(node)));
             }
             KeywordExpr if node.has(AssertKw) => {
                 let check = self.core_value("assertTrue", site);
                 return ExprKind::Apply(Box::new(check), self.children(node));
             }
             KeywordExpr if node.has(LazyKw) => {
-                let thunk = thunk(*self.child(node, 0));
+                let thunk = thunk(*self.operand(node, 0));
                 return library_call("Lazy", "create", vec![thunk], site).kind;
             }
             KeywordExpr if node.has(UpcastKw) || node.has(DowncastKw) => Feature::Casts,
-            KeywordExpr if self.is_in_computation => return self.computation_keyword(node),
+            KeywordExpr if self.computation.is_some() => return self.computation_keyword(node),
             KeywordExpr if node.has(ReturnKw) => Feature::EarlyReturn,
             KeywordExpr | MatchExpr => return self.out_of_place(node),
-            WhileExpr => Feature::ParallelBinding,
+            WhileExpr => Feature::AwaitingLoops,
             RangeExpr => Feature::LooseRanges,
-            AnonymousRecordExpr => Feature::AnonymousRecords,
+
             QuoteExpr => {
                 let quoted = thunk(self.function_body(node));
                 return library_call(CORE, "quote", vec![quoted], site).kind;
@@ -123,7 +134,9 @@ impl Lowering {
                 let constraint = self.member_constraint(node.first().unwrap_or(node));
                 return ExprKind::TraitCall(Box::new(constraint), self.child(node, 1));
             }
-            TryExpr => Feature::Exceptions,
+            TryExpr if !node.has(FinallyKw) => Feature::Exceptions,
+            TryExpr if self.computation == Some(Computation::Builder) => Feature::FinallyInBuilders,
+            TryExpr => return ExprKind::Finally(self.child(node, 0), self.operand(node, 1)),
             CastExpr => Feature::Casts,
             _ => Feature::Objects,
         };
@@ -133,6 +146,11 @@ impl Lowering {
 
     pub fn child(&mut self, parent: Node, index: usize) -> Box<Expr> {
         Box::new(self.expression_or_error(parent.nodes().nth(index), parent))
+    }
+
+    /// A child that is an ordinary value, even where its parent is a step of a computation expression.
+    pub fn operand(&mut self, parent: Node, index: usize) -> Box<Expr> {
+        Box::new(self.within(None, |lowering| lowering.expression_or_error(parent.nodes().nth(index), parent)))
     }
 
     pub fn children(&mut self, parent: Node) -> Vec<Expr> {
@@ -171,7 +189,7 @@ impl Lowering {
             }
         }
         let result = self.expression(last);
-        if self.is_in_computation {
+        if self.computation == Some(Computation::Builder) {
             return Expr { site, kind: ExprKind::Block(statements, Box::new(result)) };
         }
         self.disposing(statements, result, site)
@@ -207,7 +225,17 @@ impl Lowering {
             label: self.path_in(Namespace::Label, field),
             value: *self.child(field, 1),
         };
-        ExprKind::Record(source, node.nodes_of(FieldInit).map(field).collect())
+        let fields: Vec<Labelled<Expr>> = node.nodes_of(FieldInit).map(field).collect();
+        if node.kind() == RecordExpr {
+            return ExprKind::Record(source, fields);
+        }
+        let mut seen = rustc_hash::FxHashSet::default();
+        let is_wrong = |field: &&Labelled<Expr>| !matches!(self.segments(field.label), &[name] if seen.insert(name));
+        if let Some(site) = fields.iter().find(is_wrong).map(|field| field.site) {
+            let message = "each field of an anonymous record needs a plain name of its own";
+            self.report(Code::BadField, self.ranges[site.0 as usize], message, "rename or remove this one");
+        }
+        ExprKind::AnonymousRecord(source, fields)
     }
 
     fn application(&mut self, node: Node) -> ExprKind {
@@ -226,6 +254,10 @@ impl Lowering {
                 node.node(LiteralExpr).filter(|literal| literal.has(Integer) || literal.has(Float)) =>
             {
                 return self.literal_expression(number, true);
+            }
+            // Only the name of an argument that passes an option on, as in `Open(?speed = chosen)`.
+            "?" if let Some(name) = node.node(NameExpr) => {
+                return self.value_path(&[Name::new(&format!("?{}", name.text()))]);
             }
             "&" | "&&" => return node.first().map_or(ExprKind::Error, |place| self.address(place)),
             "^" => {
@@ -303,10 +335,7 @@ impl Lowering {
 
     /// The keywords of a computation expression around a function do not reach into it.
     pub fn function_body(&mut self, function: Node) -> Expr {
-        let outer = std::mem::take(&mut self.is_in_computation);
-        let body = self.expression_or_error(function.node(Block), function);
-        self.is_in_computation = outer;
-        body
+        self.within(None, |lowering| lowering.expression_or_error(function.node(Block), function))
     }
 
     fn arms(&mut self, node: Node) -> Vec<hir::Arm> {
@@ -365,6 +394,11 @@ pub(super) fn without_parentheses(node: Node) -> Node {
         }
         _ => node,
     }
+}
+
+/// `items.[range]`, and the range.
+fn as_slice(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    Some((node, node.nodes().nth(1).filter(|index| node.kind() == IndexExpr && index.kind() == RangeExpr)?))
 }
 
 fn starts_with_underscore(node: Node) -> bool {

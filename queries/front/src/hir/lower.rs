@@ -17,12 +17,18 @@ pub(super) struct Lowering {
     pub def: DefId,
     pub ranges: Vec<TextRange>,
     pub recursive_group: Arc<[DefId]>,
-    /// Whether the syntax is inside a computation expression or a comprehension.
-    pub is_in_computation: bool,
+    /// The computation expression or comprehension that the syntax is a step of.
+    pub computation: Option<Computation>,
     /// The name of the active pattern that is being defined.
     pub active_pattern: Option<Name>,
     paths: IndexSet<Path, FxBuildHasher>,
     diagnostics: Vec<Diagnostic<Site>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Computation {
+    Builder,
+    Sequence,
 }
 
 impl Lowering {
@@ -32,7 +38,7 @@ impl Lowering {
             def,
             ranges,
             recursive_group: Arc::default(),
-            is_in_computation: false,
+            computation: None,
             active_pattern: None,
             paths: IndexSet::default(),
             diagnostics: Vec::new(),
@@ -106,11 +112,10 @@ pub(super) enum Feature {
     Casts,
     EarlyReturn,
     LooseRanges,
-    OptionalParameters,
+    ExplicitFields,
     StaticState,
-    ParallelBinding,
-    DisposalInSequences,
-    AnonymousRecords,
+    AwaitingLoops,
+    FinallyInBuilders,
     MeasuresInPatterns,
 }
 
@@ -131,15 +136,13 @@ impl Feature {
             Self::LooseRanges => {
                 absent("ranges as values", "put it in brackets, as in `[| 1 .. 9 |]` or `seq { 1 .. 9 }`")
             }
-            Self::OptionalParameters => missing("optional parameters", "take an option, or overload the method"),
-            Self::StaticState => {
-                missing("`static let`, `val` and `as self`", "use a module-level value, or a `let` in the class")
-            }
-            Self::ParallelBinding => missing("`and!` and `while!`", "write one `let!` after the other"),
-            Self::DisposalInSequences => {
-                missing("`use` bindings in a sequence", "acquire the resource around the code that reads the sequence")
-            }
-            Self::AnonymousRecords => missing("anonymous records", "declare a record type"),
+            Self::ExplicitFields => missing("`val` fields and `as self`", "use a `let` in a class, or a record"),
+            Self::StaticState => missing(
+                "`static do`, and static values that need their own type or its parameters,",
+                "use a module-level value after the type",
+            ),
+            Self::AwaitingLoops => missing("`while!` loops", "write a `let rec` function with `let!` and `return!`"),
+            Self::FinallyInBuilders => missing("`finally` blocks in your own builders", "clean up with `use`"),
             Self::MeasuresInPatterns => missing("units of measure in patterns", "compare in a `when` guard"),
         }
     }

@@ -52,7 +52,7 @@ pub(crate) fn definition<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Arc<Definiti
     lowered(db, key).definition.clone()
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Definition {
     pub kind: DefinitionKind,
     /// Every path that it mentions, once. Some turn out to name locals.
@@ -61,7 +61,7 @@ pub(crate) struct Definition {
     pub recursive_group: Arc<[DefId]>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum DefinitionKind {
     Value(Box<Binding>, Marks),
     Type(TypeDecl),
@@ -95,7 +95,7 @@ pub(crate) struct Path {
 pub(crate) struct PathId(pub u32);
 
 /// `let name parameters : result = body`
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Binding {
     pub site: Site,
     pub name: Name,
@@ -109,13 +109,13 @@ pub(crate) struct Binding {
     pub body: Expr,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Expr {
     pub site: Site,
     pub kind: ExprKind,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ExprKind {
     Literal(Literal),
     WithMeasure(Literal, TypeRef),
@@ -135,16 +135,21 @@ pub(crate) enum ExprKind {
     /// One variable of a module-level `let a, b = ...`.
     Component(DefId, u32),
     Record(Option<Box<Expr>>, Vec<Labelled<Expr>>),
+    AnonymousRecord(Option<Box<Expr>>, Vec<Labelled<Expr>>),
     Array(Vec<Expr>),
     List(Vec<Expr>),
     /// The result of a constructor: a value of its class, with each field from the local of its name.
     Instance,
-    /// The body of a `seq { }`, as a function from `unit` to the next item.
+    /// The body of a `seq { }`, as the `Next` of an enumerator.
     Generator(Box<Expr>),
     /// One that is left here belongs to a generator, or is out of place.
     Keyword(Keyword, Box<Expr>),
     /// A call of a builder's `Run` or `Delay`, which is left out if the builder has no such member.
     IfSupported(Box<Expr>),
+    /// A call of a builder's `BindReturn`, and what stands in for it if the builder has no such member.
+    Preferably(Box<[Expr; 2]>),
+    /// A body, and what runs after it however it ends.
+    Finally(Box<Expr>, Box<Expr>),
     /// The path is that of a record label.
     Member(Box<Expr>, PathId),
     Index(Box<Expr>, Box<Expr>),
@@ -177,7 +182,7 @@ pub(crate) enum Keyword {
     Use,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Iterable {
     Range { first: Expr, step: Option<Expr>, last: Expr },
     Collection(Expr),
@@ -189,13 +194,13 @@ pub(crate) enum Literal {
     Text(Name),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Piece {
     Text(Name),
     Hole(Expr, Spec),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct MemberConstraint {
     pub subject: TypeRef,
     pub name: Name,
@@ -203,14 +208,14 @@ pub(crate) struct MemberConstraint {
     pub ty: TypeRef,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Labelled<T> {
     pub site: Site,
     pub label: PathId,
     pub value: T,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Statement {
     Let(Box<Binding>),
     LetRec(Vec<Binding>),
@@ -218,20 +223,20 @@ pub(crate) enum Statement {
     Do(Expr),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Arm {
     pub pattern: Pattern,
     pub guard: Option<Expr>,
     pub body: Expr,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Pattern {
     pub site: Site,
     pub kind: PatternKind,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum PatternKind {
     Wildcard,
     Literal(Literal),
@@ -239,6 +244,8 @@ pub(crate) enum PatternKind {
     Name(PathId, Vec<Pattern>),
     /// A member's first parameter. It also brings the fields of a class into scope.
     Receiver(Box<Pattern>),
+    /// `?name`
+    Optional(Box<Pattern>),
     /// `Case(field = pattern)`
     NamedFields(PathId, Vec<Labelled<Pattern>>),
     Tuple(Vec<Pattern>),
@@ -250,13 +257,13 @@ pub(crate) enum PatternKind {
     Error,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct TypeRef {
     pub site: Site,
     pub kind: TypeRefKind,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum TypeRefKind {
     Named(PathId, Vec<TypeRef>),
     Variable(Name),
@@ -267,10 +274,11 @@ pub(crate) enum TypeRefKind {
     Tuple(Vec<TypeRef>),
     Function(Box<TypeRef>, Box<TypeRef>),
     Array(Box<TypeRef>),
+    Anonymous(Vec<(Name, TypeRef)>),
     Error,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct TypeDecl {
     pub parameters: Vec<Name>,
     pub access: Access,
@@ -283,7 +291,7 @@ pub(crate) struct TypeDecl {
     pub representation: Representation,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Representation {
     Record(Vec<FieldDecl>),
     Union(Vec<(Name, Vec<FieldDecl>)>),
@@ -291,9 +299,10 @@ pub(crate) enum Representation {
     Abbreviation(TypeRef),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct FieldDecl {
     pub name: Name,
     pub is_mutable: bool,
-    pub ty: TypeRef,
+    /// None for a field of a class that is left to inference.
+    pub ty: Option<TypeRef>,
 }

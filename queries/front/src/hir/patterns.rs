@@ -30,17 +30,27 @@ impl Lowering {
                 Ok([left, right]) => PatternKind::Both(Box::new(left), Box::new(right)),
                 Err(_) => PatternKind::Error,
             },
-            TypedPat => PatternKind::Annotated(Box::new(self.pattern_in(node)), self.type_in(node)),
-            other => {
-                let feature = match other {
-                    TypeTestPat => Feature::Casts,
-                    _ => Feature::OptionalParameters,
-                };
-                self.refuse(node, feature);
+            TypedPat => PatternKind::Annotated(Box::new(self.pattern_in(node)), self.type_of_parameter(node)),
+            OptionalPat => {
+                let name = crate::Name::new(node.token(Ident).map_or("", |token| token.name()));
+                PatternKind::Optional(Box::new(self.named_pattern(name, site)))
+            }
+            _ => {
+                self.refuse(node, Feature::Casts);
                 PatternKind::Error
             }
         };
         Pattern { site, kind }
+    }
+
+    /// `?size: int` is an `int option`.
+    pub fn type_of_parameter(&mut self, annotated: Node) -> TypeRef {
+        let ty = self.type_in(annotated);
+        if annotated.node(OptionalPat).is_none() {
+            return ty;
+        }
+        let option = self.path(Namespace::Type, &[crate::names::CORE, "Option"].map(crate::Name::new));
+        TypeRef { site: ty.site, kind: TypeRefKind::Named(option, vec![ty]) }
     }
 
     /// The patterns that are children of `parent`.
@@ -127,8 +137,9 @@ impl Lowering {
             // Every collection converts to a `seq` by itself, and no other type has subtypes.
             ParenType | StructType | LabelledType | FlexibleType => return self.type_in(node),
             _ => {
-                self.refuse(node, Feature::AnonymousRecords);
-                TypeRefKind::Error
+                self.check_distinct(node);
+                let fields = self.fields(node).into_iter().filter_map(|field| Some((field.name, field.ty?)));
+                TypeRefKind::Anonymous(fields.collect())
             }
         };
         TypeRef { site, kind }

@@ -72,7 +72,7 @@ impl<'db> Checker<'_, 'db> {
         self.intrinsic_named(name).is_none() && self.function_named(name).is_none_or(|signature| signature.arity == 0)
     }
 
-    fn function_named(&self, name: &hir::Expr) -> Option<Cow<'db, Signature>> {
+    pub fn function_named(&self, name: &hir::Expr) -> Option<Cow<'db, Signature>> {
         let Source::Path(path, _) = name.kind else { return None };
         let (segments, resolution) = (self.source.segments(path), self.source.resolution(path));
         let def = resolution.targets.first()?.def;
@@ -266,10 +266,13 @@ impl<'db> Checker<'_, 'db> {
             let _ = self.solver.table.unify(result, expected);
         }
         let piped = piped.zip(parameters.last()).map(|(value, &parameter)| self.coerce(value, parameter));
-        let labels =
-            if let (Head::Value(function), [_]) = (&head, arguments) { self.labels_of(function) } else { Vec::new() };
+        let (labels, optional) = if let (Head::Value(function), [_]) = (&head, arguments) {
+            self.labels_of(function)
+        } else {
+            Default::default()
+        };
         let check = |(argument, &parameter): (&&hir::Expr, &Ty)| {
-            self.named_arguments(&labels, argument, parameter)
+            self.named_arguments(&labels, optional, argument, parameter)
                 .unwrap_or_else(|| self.check_argument(argument, parameter))
         };
         let mut values: Vec<Expr> = arguments.iter().zip(&parameters).map(check).collect();

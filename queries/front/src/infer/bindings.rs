@@ -107,6 +107,18 @@ impl Checker<'_, '_> {
         }
     }
 
+    /// The value of a constant string.
+    pub fn constant_text(&self, expr: &Expr) -> Option<String> {
+        match &expr.kind {
+            ExprKind::Text(text) => Some(text.to_string()),
+            ExprKind::Global(def, _) => Some(self.signature(*def)?.text?.to_string()),
+            ExprKind::Intrinsic(crate::intrinsic::Intrinsic::Add, parts) => {
+                parts.iter().map(|part| self.constant_text(part)).collect()
+            }
+            _ => None,
+        }
+    }
+
     fn is_constant(&self, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Integer(_) | ExprKind::Text(_) | ExprKind::Error => true,
@@ -164,7 +176,8 @@ impl Checker<'_, '_> {
 
     /// A generic constant is a function without parameters, so that each use has a type of its own.
     fn is_code(&self, binding: &Binding) -> bool {
-        let may_be_generic = !binding.is_mutable && binding.result.is_none();
+        let is_field = self.source.def.is_constructor() && self.current == LambdaId::ROOT;
+        let may_be_generic = !binding.is_mutable && binding.result.is_none() && !is_field;
         !binding.parameters.is_empty() || may_be_generic && self.is_generic_constant(&binding.body)
     }
 
@@ -198,10 +211,11 @@ impl Checker<'_, '_> {
         let (first_constraint, outer_variables) = (self.solver.pending_count(), self.type_variables.clone());
         self.solver.table.level += 1;
         let mut declared = Vec::new();
-        let mut ids = Vec::new();
+        let (mut ids, mut parameters) = (Vec::new(), Vec::new());
         for binding in bindings {
             let (ty, explicit) = self.declare(binding);
-            declared.extend(explicit.into_iter().chain([ty]));
+            declared.extend(explicit.iter().copied().chain([ty]));
+            parameters.push(explicit);
             let id = self.new_lambda(Some(binding.name), binding.site, ty);
             self.lambdas[id.0 as usize].lambda.is_recursive = is_recursive;
             if is_recursive {
@@ -210,11 +224,12 @@ impl Checker<'_, '_> {
             ids.push(id);
         }
         ids.iter().zip(bindings).for_each(|(&id, binding)| self.function_body(id, binding));
-        self.solver.table.level -= 1;
         self.type_variables = outer_variables;
-
-        self.solver.solve_pending(first_constraint);
+        self.solver.leave_let(first_constraint);
         let generics = self.solver.generalisable(declared, first_constraint);
+        for (binding, explicit) in bindings.iter().zip(parameters) {
+            self.solver.check_rigid(&binding.type_parameters, &explicit, self.loc(binding.site));
+        }
         let constraints = self.solver.take_constraints_on(&generics, first_constraint);
         for (&id, binding) in ids.iter().zip(bindings) {
             let state = &mut self.lambdas[id.0 as usize];

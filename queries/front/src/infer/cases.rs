@@ -55,41 +55,51 @@ impl Checker<'_, '_> {
         let TyKind::Named(def, _) = union.kind() else { return None };
         let fields = &self.solver.view.type_def(*def).cases().get(index as usize)?.fields;
         let labels: Vec<Name> = fields.iter().map(|field| field.name).collect();
-        let values = self.arrange(&labels, argument, &self.case_fields(union, index))?;
+        let values = self.arrange(&labels, 0, argument, &self.case_fields(union, index))?;
         Some(if values.len() == labels.len() { ExprKind::Case(index, values) } else { ExprKind::Error })
     }
 
-    /// The arguments of a method, if some have names.
-    pub fn named_arguments(&mut self, labels: &[Name], argument: &hir::Expr, ty: Ty) -> Option<Expr> {
+    /// The arguments of a method, if some have names or the last `optional` may be left out.
+    pub fn named_arguments(&mut self, labels: &[Name], optional: usize, argument: &hir::Expr, ty: Ty) -> Option<Expr> {
         let types = match labels {
             [] => return None,
             [_] => vec![ty],
             _ => self.shallow(ty).kind().parts().collect(),
         };
-        let mut values = self.arrange(labels, argument, &types)?;
+        let mut values = self.arrange(labels, optional, argument, &types)?;
         values.pop_if(|_| labels.len() == 1).or(Some(Expr { site: argument.site, ty, kind: ExprKind::Tuple(values) }))
     }
 
-    /// Checks positional and named values in the order of `labels`; none if no value has a name.
-    fn arrange(&mut self, labels: &[Name], argument: &hir::Expr, types: &[Ty]) -> Option<Vec<Expr>> {
-        let parts = if let Source::Tuple(parts) = &argument.kind { parts } else { std::slice::from_ref(argument) };
+    /// Checks positional and named values in the order of `labels`; none if each simply stands in its place.
+    fn arrange(&mut self, labels: &[Name], optional: usize, argument: &hir::Expr, types: &[Ty]) -> Option<Vec<Expr>> {
+        let required = labels.len() - optional;
+        let parts = match &argument.kind {
+            Source::Tuple(parts) if optional == 0 || labels.len() > 1 || parts.is_empty() => parts,
+            _ => std::slice::from_ref(argument),
+        };
         let named = |part| {
             let (name, value) = self.named_value(part)?;
-            Some((labels.iter().position(|&label| label == name)?, value))
+            let index = labels.iter().position(|label| label.as_str() == name.as_str().trim_start_matches('?'))?;
+            Some((index, (value, index >= required && !name.as_str().starts_with('?'))))
         };
         let placed: Vec<_> = parts.iter().map(named).collect();
-        let first_named = placed.iter().position(Option::is_some)?;
-
-        let mut given: Vec<Option<&hir::Expr>> = vec![None; labels.len()];
+        let first_named = placed.iter().position(Option::is_some).or((optional > 0).then_some(parts.len()))?;
+        // Each value comes with whether it has to be wrapped in `Some`.
+        let mut given: Vec<Option<(&hir::Expr, bool)>> = vec![None; labels.len()];
         for (position, (part, placed)) in parts.iter().zip(placed).enumerate() {
-            let placed = placed.or((position < first_named.min(labels.len())).then_some((position, part)));
+            let placed = placed
+                .or((position < first_named.min(labels.len())).then_some((position, (part, position >= required))));
             if placed.is_none_or(|(index, value)| given[index].replace(value).is_some()) {
                 let hint = format!("give each of {} once, those without a name first", listed(labels));
                 self.report(Code::BadField, part.site, "this value has no place, or one that is taken already", hint);
             }
         }
-        let missing: Vec<&Name> =
-            labels.iter().zip(&given).filter(|(_, value)| value.is_none()).map(|(label, _)| label).collect();
+        let missing: Vec<&Name> = labels[..required]
+            .iter()
+            .zip(&given)
+            .filter(|(_, value)| value.is_none())
+            .map(|(label, _)| label)
+            .collect();
         if !missing.is_empty() {
             self.report(
                 Code::BadField,
@@ -99,7 +109,18 @@ impl Checker<'_, '_> {
             );
             return Some(Vec::new());
         }
-        Some(given.into_iter().flatten().zip(types).map(|(value, &ty)| self.check_widening(value, ty)).collect())
+        let check = |(value, &ty)| match value {
+            Some((value, false)) => self.check_widening(value, ty),
+            wrapped => self.optional_argument(wrapped.map(|(value, _)| value), ty, argument.site),
+        };
+        Some(given.into_iter().zip(types).map(check).collect())
+    }
+
+    fn optional_argument(&mut self, value: Option<&hir::Expr>, ty: Ty, site: Site) -> Expr {
+        let inner = self.fresh();
+        self.expect(ty, Ty::core(crate::types::CoreType::Option, inner), site);
+        let fields: Vec<Expr> = value.map(|value| self.check_widening(value, inner)).into_iter().collect();
+        Expr { site, ty, kind: ExprKind::Case(fields.len() as u32, fields) }
     }
 
     /// The two sides of `name = value`, which parses as a comparison.

@@ -38,7 +38,15 @@ impl Solver<'_> {
                         is_structural || matches!(class, Class::Bits | Class::Convertible | Class::Enum)
                     }
                     _ if class == Class::Printable && type_def.to_string_member().is_some() => return,
+                    _ if class == Class::Describable
+                        && let Some(item) = ty.shown_as_sequence() =>
+                    {
+                        return self.check_class(class, item, place, visited);
+                    }
+                    _ if type_def.is_class && class == Class::Equality && type_def.is_reference() => return,
                     _ if type_def.is_class => false,
+                    // Zeros would forge a value that only its own module may make.
+                    _ if class == Class::Zeroable && !self.may_access(*def, place) => false,
                     _ if class == Class::Zeroable && ty.element_of(CoreType::List).is_some() => return,
                     _ if class == Class::Zeroable && (type_def.is_reference() || type_def.is_recursive) => false,
                     TypeDefKind::Union(cases) if class == Class::Zeroable && cases[0].fields.is_empty() => return,
@@ -78,9 +86,11 @@ fn primitive_is_in(primitive: Primitive, class: Class) -> bool {
 
 fn class_error(class: Class, ty: &str, place: Loc) -> Diagnostic<Loc> {
     let (what, hint) = match class {
-        Class::Equality | Class::Comparison => {
-            ("cannot be compared", "functions and classes have no equality: compare other data")
-        }
+        Class::Equality => (
+            "cannot be compared",
+            "functions, and classes without a mutable field, have no equality: compare other data",
+        ),
+        Class::Comparison => ("cannot be compared", "functions and classes have no order: compare other data"),
         Class::Number | Class::Addable | Class::Member(_) | Class::Operator(_) => {
             ("is not a number", "convert it, or take a number out of it")
         }

@@ -63,6 +63,13 @@ impl Solver<'_> {
         self.pending.retain(|waiting| is_wanted(waiting.place));
     }
 
+    /// Solving may make new variables. They belong to the `let`, or it could not be generic in what they meet.
+    pub fn leave_let(&mut self, first: usize) {
+        self.solve_pending(first);
+        self.table.level -= 1;
+        self.solve_pending(first);
+    }
+
     /// Tries the constraints from `first` on again. The types in those that still wait stay monomorphic, but for classes.
     pub fn solve_pending(&mut self, first: usize) {
         let is_ready = |solver: &Self, waiting: &Pending| {
@@ -198,7 +205,10 @@ impl Solver<'_> {
                 fields = type_def.fields();
                 known.extend(type_def.members.iter().map(|member| member.0.name.as_str()));
                 let field = fields.iter().find(|field| field.name == name);
-                found = field.map(|field| (field.ty.substitute(arguments), field.is_mutable));
+                found = field.map(|field| match field.is_inferred {
+                    true => (self.inferred_field(*def, arguments, name, place), field.is_mutable),
+                    false => (field.ty.substitute(arguments), field.is_mutable),
+                });
                 let tested = name.as_str().strip_prefix("Is").unwrap_or_default();
                 if type_def.cases().iter().any(|case| case.name.as_str() == tested) {
                     found = Some((Ty::of(Primitive::Bool), false));
@@ -223,14 +233,18 @@ impl Solver<'_> {
 
     /// Whether the fields of `def` may be used at `place`.
     pub fn check_access(&mut self, def: DefId, place: Loc) -> bool {
-        let access = self.view.type_def(def).access;
-        let may_access = access == Access::Public
-            || Resolver::at(self.view.db, place.def).is_none_or(|resolver| resolver.may_access(def.file, access));
+        let may_access = self.may_access(def, place);
         if !may_access {
             let message = format!("the fields of `{}` are not accessible from here", def.name);
             self.report(Diagnostic::new(Code::Inaccessible, place, message, "use the functions of its module"));
         }
         may_access
+    }
+
+    pub fn may_access(&self, def: DefId, place: Loc) -> bool {
+        let access = self.view.type_def(def).access;
+        access == Access::Public
+            || Resolver::at(self.view.db, place.def).is_none_or(|resolver| resolver.may_access(def.file, access))
     }
 
     fn element_type(&mut self, subject: Ty, is_assigned: bool, place: Loc) -> Ty {

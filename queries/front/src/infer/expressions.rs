@@ -35,12 +35,21 @@ impl Checker<'_, '_> {
             Source::Tuple(parts) => self.tuple(parts, expected),
             &Source::Component(whole, index) => self.component(whole, index, site),
             Source::Record(source, fields) => self.record(source.as_deref(), fields, expected, site),
+            Source::AnonymousRecord(source, fields) => self.anonymous_record(source.as_deref(), fields, expected, site),
             Source::Array(elements) => self.array(elements, expected),
             Source::List(elements) => self.list(elements, expected),
             Source::Instance => (self.instance(expected, site), expected),
             Source::Generator(body) => self.generator(body, expected, site),
             Source::Keyword(keyword, value) => (self.keyword(*keyword, value, site), Ty::unit()),
             Source::IfSupported(call) => return self.if_supported(call, expected),
+            Source::Preferably(calls) => {
+                let call = if self.is_supported_by(&calls[0]) { &calls[0] } else { &calls[1] };
+                return self.check(call, expected);
+            }
+            Source::Finally(body, cleanup) => {
+                let body = self.check_widening(body, expected);
+                (ExprKind::Finally(Box::new(body), Box::new(self.discarded(cleanup))), expected)
+            }
             Source::Index(collection, index) => self.index(collection, index, site),
             Source::Assign(target, value) => (self.assignment(target, value), Ty::unit()),
             Source::Annotated(inner, annotation) => {

@@ -39,6 +39,9 @@ impl Checker<'_, '_> {
         let fragments = match format.map(|format| &format.kind) {
             Some(hir::ExprKind::Interpolation(pieces)) => return consume(self.interpolation(pieces)),
             Some(hir::ExprKind::Literal(Literal::Text(text))) => format::parse(text.as_str()),
+            Some(_) if let Some(text) = format.and_then(|name| self.function_named(name)?.text) => {
+                format::parse(text.as_str())
+            }
             None if is_piped => Err("a format cannot be piped in".to_owned()),
             _ => Err("a format has to be a string literal".to_owned()),
         };

@@ -50,16 +50,21 @@ impl<'db> Checker<'_, 'db> {
         found
     }
 
-    pub fn labels_of(&self, function: &Expr) -> Vec<Name> {
-        let db = self.solver.view.db;
+    /// The names of a method's parameters, and how many of them are optional.
+    pub fn labels_of(&self, function: &Expr) -> (Vec<Name>, usize) {
         match &function.kind {
             ExprKind::Apply(method, _) => self.labels_of(method),
-            ExprKind::Sibling(def) => labels(Annotations::of(db, crate::DefKey::new(db, *def))),
-            ExprKind::Global(def, _) => {
-                self.signature(*def).map(|signature| signature.labels.clone()).unwrap_or_default()
-            }
-            _ => Vec::new(),
+            &(ExprKind::Sibling(def) | ExprKind::Global(def, _)) => self.labels_of_member(def),
+            _ => Default::default(),
         }
+    }
+
+    fn labels_of_member(&self, def: DefId) -> (Vec<Name>, usize) {
+        let db = self.solver.view.db;
+        if self.solver.siblings.contains_key(&def) {
+            return labels(Annotations::of(db, crate::DefKey::new(db, def)));
+        }
+        self.signature(def).map(|signature| (signature.labels.clone(), signature.optional)).unwrap_or_default()
     }
 
     /// `subject.Label`
@@ -154,7 +159,8 @@ impl<'db> Checker<'_, 'db> {
         if let ([argument], None, [_, _, ..]) = (arguments, &piped, overloads) {
             let given = if let Source::Tuple(parts) = &argument.kind { parts.len() } else { 1 };
             let count = |ty: Ty| if let TyKind::Tuple(parts) = self.shallow(ty).kind() { parts.len() } else { 1 };
-            fitting.retain(|&def| parameter(self, def).map(count) == Some(given));
+            let takes = |def, most: usize| (most.saturating_sub(self.labels_of_member(def).1)..=most).contains(&given);
+            fitting.retain(|&def| parameter(self, def).is_some_and(|ty| takes(def, count(ty))));
             if fitting.len() != 1 {
                 (fitting, piped, arguments) = (overloads.to_vec(), Some(self.infer(argument)), &[]);
             }
@@ -163,8 +169,12 @@ impl<'db> Checker<'_, 'db> {
             let is_collection = self.solver.conversion_to_sequence(value.ty).is_some();
             let fits = |ty| self.solver.table.may_unify(ty, value.ty) || is_collection && self.is_sequence(ty);
             fitting.retain(|&def| parameter(self, def).is_some_and(fits));
-            fitting
-                .sort_by_key(|&def| parameter(self, def).is_some_and(|ty| !ty.is_concrete() || self.is_sequence(ty)));
+            fitting.sort_by_key(|&def| {
+                // Types that differ only in their units may unify, so one that fits exactly comes first.
+                let is_loose =
+                    |ty: Ty| (!ty.is_concrete() || self.is_sequence(ty), ty != self.solver.table.resolve(value.ty));
+                parameter(self, def).map(is_loose)
+            });
         }
         let Some(&def) = fitting.first() else {
             let known = overloads.iter().filter_map(|&def| parameter(self, def));
@@ -189,10 +199,15 @@ impl<'db> Checker<'_, 'db> {
     pub fn through_setter(&mut self, target: &Expr, value: &hir::Expr) -> Option<ExprKind> {
         let ExprKind::Apply(getter, operands) = &target.kind else { return None };
         let (ExprKind::Global(getter, _) | ExprKind::Sibling(getter)) = getter.kind else { return None };
-        let name = Name::new(&format!("{}{}", DefId::SETTER, getter.name));
-        let &setter = self.members_named(operands.first()?.ty, name, None, target.site).first()?;
+        let static_property = getter.name.as_str().strip_prefix(DefId::STATIC_GETTER);
+        let name = Name::new(&format!("{}{}", DefId::SETTER, static_property.unwrap_or(getter.name.as_str())));
+        let setter = match static_property {
+            Some(_) => Some(DefId::new(crate::ids::DefPath { name, ..*getter }))
+                .filter(|&def| self.declared_type(def) != Ty::error())?,
+            None => *self.members_named(operands.first()?.ty, name, None, target.site).first()?,
+        };
         let mut function = self.global(setter, &[], target.site);
-        for operand in operands {
+        for operand in operands.iter().filter(|_| static_property.is_none()) {
             let ty = self.fresh();
             function = self.apply(value_head(function), &[], Some(operand.clone()), ty, target.site);
         }
@@ -201,16 +216,21 @@ impl<'db> Checker<'_, 'db> {
 
     /// A builder's `Run(body)` or `Delay(fun () -> body)`, or just the body if the builder has no such member.
     pub fn if_supported(&mut self, call: &hir::Expr, expected: Ty) -> Expr {
-        if let Source::Apply(method, arguments) = &call.kind
-            && let Source::Member(builder, label) = &method.kind
-        {
-            let (builder, name) = (self.infer(builder), self.source.segments(*label)[0]);
-            if self.members_named(builder.ty, name, Some(*label), call.site).is_empty() {
+        match &call.kind {
+            Source::Apply(_, arguments) if !self.is_supported_by(call) => {
                 let body = if let Source::Lambda(_, body) = &arguments[0].kind { body } else { &arguments[0] };
-                return self.check(body, expected);
+                self.check(body, expected)
             }
+            _ => self.check(call, expected),
         }
-        self.check(call, expected)
+    }
+
+    /// Whether the builder has the member that `call` is a call of.
+    pub fn is_supported_by(&mut self, call: &hir::Expr) -> bool {
+        let Source::Apply(method, _) = &call.kind else { return true };
+        let Source::Member(builder, label) = &method.kind else { return true };
+        let (builder, name) = (self.infer(builder), self.source.segments(*label)[0]);
+        !self.members_named(builder.ty, name, Some(*label), call.site).is_empty()
     }
 
     /// A local for a member's receiver. If that is a class, its fields and functions come into scope.
@@ -242,7 +262,7 @@ impl<'db> Checker<'_, 'db> {
     pub fn instance(&mut self, class: Ty, site: Site) -> ExprKind {
         // Every local of a constructor is a field, even if the class has an error.
         self.unused.clear();
-        let Some((_, type_def)) = self.type_def_of(class) else { return ExprKind::Error };
+        let Some((def, type_def)) = self.type_def_of(class) else { return ExprKind::Error };
         let arguments: Vec<Ty> = self.shallow(class).kind().parts().collect();
         let mut values = Vec::new();
         for (index, field) in (0..).zip(type_def.fields()) {
@@ -256,7 +276,11 @@ impl<'db> Checker<'_, 'db> {
                 self.report(Code::NotImplemented, site, message, "give the function its parameters before the `=`");
             }
             let value = self.use_local(local, site);
-            self.expect(field.ty.substitute(&arguments), value.ty, site);
+            if field.is_inferred {
+                self.infer_field(def, &arguments, field.name, value.ty, site);
+            } else {
+                self.expect(field.ty.substitute(&arguments), value.ty, site);
+            }
             values.push((index, value));
         }
         self.facts.allocates |= type_def.is_reference() || type_def.is_recursive;
@@ -264,21 +288,29 @@ impl<'db> Checker<'_, 'db> {
     }
 }
 
-/// The names of a member's parameters, if all are plain variables.
-pub(super) fn labels(member: Annotations) -> Vec<Name> {
+/// The names of a member's parameters, if all are plain variables, and how many of the last are optional.
+pub(super) fn labels(member: Annotations) -> (Vec<Name>, usize) {
+    fn is_optional(pattern: &hir::Pattern) -> bool {
+        match &pattern.kind {
+            hir::PatternKind::Annotated(inner, _) => is_optional(inner),
+            kind => matches!(kind, hir::PatternKind::Optional(_)),
+        }
+    }
     fn name(pattern: &hir::Pattern, member: Annotations) -> Option<Name> {
         match &pattern.kind {
-            hir::PatternKind::Annotated(inner, _) => name(inner, member),
+            hir::PatternKind::Annotated(inner, _) | hir::PatternKind::Optional(inner) => name(inner, member),
             hir::PatternKind::Name(path, _) => member.segments(*path).first().copied(),
             _ => None,
         }
     }
     let hir::DefinitionKind::Value(binding, hir::Marks { is_member: true, .. }) = &member.definition.kind else {
-        return Vec::new();
+        return Default::default();
     };
     let parameters = match binding.parameters.last() {
         Some(hir::Pattern { kind: hir::PatternKind::Tuple(parts), .. }) => parts,
         last => last.map_or(&[][..], std::slice::from_ref),
     };
-    parameters.iter().map(|parameter| name(parameter, member)).collect::<Option<_>>().unwrap_or_default()
+    let optional = parameters.iter().rev().take_while(|parameter| is_optional(parameter)).count();
+    let names = parameters.iter().map(|parameter| name(parameter, member)).collect::<Option<_>>();
+    names.map(|names| (names, optional)).unwrap_or_default()
 }

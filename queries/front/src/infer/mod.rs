@@ -4,6 +4,7 @@
 //! decided on the spot (an operator's operand class, a member of a type not yet known) waits as a constraint. A function
 //! that is constrained and otherwise generic stays generic; F# would fix it at its first use, which accepts less.
 
+mod anonymous;
 mod applications;
 mod bindings;
 mod cases;
@@ -11,6 +12,7 @@ mod checker;
 mod classes;
 mod constraints;
 mod expressions;
+mod fields;
 mod formats;
 mod members;
 mod operators;
@@ -74,6 +76,7 @@ fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
             solver.report(Diagnostic::new(Code::NeedsAnnotation, Loc::head(first), message, hint));
         }
     }
+    group.members.iter().for_each(|member| solver.check_inferred_fields(member.def));
     let has_errors = solver.has_errors();
     let solutions = solver.finish(&group.generics, &group.local_generics);
     let mut results = Vec::new();
@@ -83,7 +86,7 @@ fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
         let constraints = group.constraints.iter().map(|&(class, ty)| (class, resolve(ty))).collect();
         // The type of a wrong definition is a guess, and would make its right uses look wrong.
         let ty = if has_errors { Ty::error() } else { resolve(member.ty) };
-        let signature = Signature { ty, constraints, ..member.signature };
+        let signature = Signature { ty, constraints, fields: solver.fields_of(member.def), ..member.signature };
         let mut diagnostics = solver.take_diagnostics(member.def);
         if !has_errors && diagnostics.iter().all(|found| found.code != Code::MisspeltCase) {
             diagnostics.extend(exhaustive::check(solver.view, member.def, &body));
@@ -166,11 +169,13 @@ impl Group {
 
         let mut group =
             Self { members: Vec::new(), generics: Vec::new(), local_generics: Vec::new(), constraints: Vec::new() };
-        let mut generic_types = Vec::new();
+        let (mut generic_types, mut parameters) = (Vec::new(), Vec::new());
         for (key, binding, marks, ty, explicit, type_variables) in declared {
             let mut checker = Checker::new(solver, key).with_type_variables(type_variables);
             checker.definition(binding, marks, ty);
-            let labels = members::labels(checker.source);
+            let (labels, optional) = members::labels(checker.source);
+            let text = marks.is_literal.then(|| checker.constant_text(&checker.lambdas[0].lambda.body)).flatten();
+            parameters.push((key.def(db), &binding.type_parameters, explicit.clone()));
             let (body, local_generics) = checker.into_body();
             if bindings::is_generalisable(binding, &body) && !marks.is_entry_point {
                 generic_types.extend(explicit.into_iter().chain([ty]));
@@ -182,14 +187,17 @@ impl Group {
                 is_literal: marks.is_literal,
                 intrinsic: marks.intrinsic,
                 labels,
+                optional,
+                text: text.as_deref().map(crate::Name::new),
                 ..Signature::of_value(ty)
             };
             group.members.push(Member { def: key.def(db), ty, signature, body });
         }
 
-        solver.table.level -= 1;
         solver.siblings.clear();
-        solver.solve_pending(first_constraint);
+        solver.leave_let(first_constraint);
+        parameters.iter().for_each(|(def, names, variables)| solver.check_rigid(names, variables, Loc::head(*def)));
+        solver.keep_fields_monomorphic();
         group.generics = solver.generalisable(generic_types, first_constraint);
         group.constraints = solver.take_constraints_on(&group.generics, first_constraint);
         group.members.iter_mut().for_each(|member| member.signature.type_parameters = group.generics.len() as u32);

@@ -73,6 +73,14 @@ impl Checker<'_, '_> {
                 self.expect(ty, annotated, site);
                 return self.pattern(inner, annotated, variables);
             }
+            Source::Optional(inner) => {
+                if !matches!(self.source.definition.kind, hir::DefinitionKind::Value(_, marks) if marks.is_member) {
+                    self.report(Code::BadPattern, site, "only a member has optional parameters", "take an option");
+                }
+                let option = Ty::core(crate::types::CoreType::Option, self.fresh());
+                self.expect(ty, option, site);
+                return self.pattern(inner, ty, variables);
+            }
             Source::Any(alternatives) => self.alternatives(alternatives, ty, variables),
             Source::Both(left, right) => {
                 PatternKind::Both(Box::new([self.pattern(left, ty, variables), self.pattern(right, ty, variables)]))

@@ -66,7 +66,7 @@ impl Checker<'_, '_> {
         matches!(self.source.segments(field.label), [first, _, ..] if self.field_of(record, *first).is_some())
     }
 
-    fn field_of(&self, record: Ty, name: Name) -> Option<(u32, Ty)> {
+    pub fn field_of(&self, record: Ty, name: Name) -> Option<(u32, Ty)> {
         let TyKind::Named(def, arguments) = self.shallow(record).kind() else { return None };
         let (index, field) =
             (0..).zip(self.solver.view.type_def(*def).fields()).find(|(_, field)| field.name == name)?;
@@ -185,7 +185,7 @@ impl Checker<'_, '_> {
         best.map_or_else(Ty::error, |def| self.instantiate_type(def))
     }
 
-    fn label_name<T>(&self, field: &Labelled<T>) -> Name {
+    pub fn label_name<T>(&self, field: &Labelled<T>) -> Name {
         self.source.segments(field.label).last().copied().unwrap_or_else(|| Name::new(""))
     }
 }

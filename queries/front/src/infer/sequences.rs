@@ -18,7 +18,7 @@ impl Checker<'_, '_> {
 
     pub fn generator(&mut self, body: &hir::Expr, expected: Ty, site: Site) -> (ExprKind, Ty) {
         let item = self.fresh();
-        let ty = Ty::function(&[Ty::unit()], Ty::core(CoreType::ValueOption, item));
+        let ty = Ty::function(&[Ty::of(Primitive::Bool)], Ty::core(CoreType::ValueOption, item));
         self.expect(expected, ty, site);
         let id = self.new_lambda(None, site, ty);
         self.mention(id);

@@ -21,6 +21,7 @@ pub(super) struct Solver<'db> {
     pub siblings: FxHashMap<DefId, Ty>,
     /// Signatures that were inferred in this solver, and stand in for the real ones.
     pub provisional: FxHashMap<DefId, Signature>,
+    pub inferred_fields: Vec<super::fields::InferredField>,
     parameter_count: u32,
 }
 
@@ -33,6 +34,7 @@ impl<'db> Solver<'db> {
             diagnostics: Vec::new(),
             siblings: FxHashMap::default(),
             provisional: FxHashMap::default(),
+            inferred_fields: Vec::new(),
             parameter_count: 0,
         }
     }
@@ -76,6 +78,23 @@ impl<'db> Solver<'db> {
         });
         // Whatever is still unknown in either type can no longer be inferred with confidence.
         let _ = self.table.unify(expected, Ty::error()).and(self.table.unify(found, Ty::error()));
+    }
+
+    /// A definition that declares type parameters has to work for every choice of them.
+    pub fn check_rigid(&mut self, names: &[crate::Name], variables: &[Ty], place: Loc) {
+        let solutions: Vec<Ty> = variables.iter().map(|&variable| self.table.shallow(variable)).collect();
+        for (index, (name, solution)) in names.iter().zip(&solutions).enumerate() {
+            let fixed = match (solution.kind(), solutions[..index].iter().position(|earlier| earlier == solution)) {
+                (TyKind::Error | TyKind::Measure(..), _) | (TyKind::Variable(_), None) => continue,
+                (TyKind::Variable(_), Some(earlier)) => format!("the same as `'{}`", names[earlier]),
+                _ => self.show(*solution),
+            };
+            let message = format!("`'{name}` is declared to be any type, but this code needs it to be {fixed}");
+            let hint = "write that type in its place, or take what depends on it as a parameter";
+            self.report(
+                Diagnostic::new(Code::TypeMismatch, place, message, hint).labelled("less generic than declared"),
+            );
+        }
     }
 
     pub fn show(&self, ty: Ty) -> String {

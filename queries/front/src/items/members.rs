@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use clef_syntax::Node;
 use clef_syntax::SyntaxKind::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Collector, Context, Role, name_text, segments};
 use crate::names::scope::{Namespace, Target};
 use crate::{DefId, Name};
 
 /// Members that syntax calls without naming them.
-const IMPLICIT: [&str; 5] = ["Item", "GetSlice", "ToSeq", "ToString", "Dispose"];
+const IMPLICIT: [&str; 6] = ["Item", "GetSlice", "SetSlice", "ToSeq", "ToString", "Dispose"];
 /// The static members that a sum calls.
 const SUMMING: [&str; 2] = ["Zero", "+"];
 
@@ -56,14 +56,25 @@ struct Found<'a> {
     kind: MemberKind,
 }
 
+impl Found<'_> {
+    fn is_implicit(&self) -> bool {
+        IMPLICIT.contains(&self.name.as_str()) || SUMMING.contains(&self.name.as_str()) && self.node.has(StaticKw)
+    }
+}
+
 impl Collector {
     /// The members of the declarations of one `type ... and ...`. Each has its new type, unless it is an extension.
     pub(super) fn members(&mut self, declarations: &[(Node, Option<DefId>)], context: Context, is_broken: bool) {
         let mut defined = Vec::new();
+        let mut classes = Vec::new();
         for &(declaration, type_def) in declarations {
             let owner = declaration.node(Path).map(segments).unwrap_or_default();
             let Some(&type_name) = owner.last() else { continue };
             let context = Context { access: context.restrict(declaration), ..context };
+            let inferred = inferred_fields(declaration);
+            if !inferred.is_empty() {
+                classes.push((defined.len(), inferred));
+            }
             for found in members_of(declaration) {
                 let owner_parameters = crate::hir::type_parameters(declaration);
                 let role = Role::Member(MemberRole { owner: owner.clone(), owner_parameters, kind: found.kind });
@@ -72,7 +83,23 @@ impl Collector {
                 defined.push((def, found));
             }
         }
-        self.group_members(&defined);
+        self.group_members(&defined, &classes);
+    }
+
+    /// `static let` and `static member val` are module-level values that stand before their type.
+    pub(super) fn static_values(&mut self, declaration: Node, outer: Context, is_broken: bool) {
+        let Some(type_name) = declaration.node(Path).and_then(|path| segments(path).pop()) else { return };
+        let inside = Context { module: outer.module.child(type_name), access: outer.restrict(declaration) };
+        for node in member_nodes(declaration).into_iter().filter(|&node| is_static(node)) {
+            if node.kind() == LetGroup {
+                self.let_group(node, Namespace::Static, inside, is_broken);
+            } else if let Some(name) = node.node(Name).and_then(name_text).filter(|_| node.has(ValKw)) {
+                let inside = Context { access: inside.restrict(node), ..inside };
+                let def = self.define(node, name, if is_broken { Role::Broken } else { Role::Binding }, inside);
+                self.declare(Namespace::Value, name, Target::whole(def), self.position + 1, inside);
+            }
+            self.position += 1;
+        }
     }
 
     fn member(&mut self, found: &Found, role: Role, type_name: Name, type_def: Option<DefId>, outer: Context) -> DefId {
@@ -83,7 +110,7 @@ impl Collector {
         let def = self.define(found.node, Name::new(&format!("{}{}", found.prefix, found.name)), role, inside);
         let (target, position) = (Target::whole(def), self.position);
         let is_operator = !found.name.as_str().starts_with(|first: char| first.is_alphabetic() || first == '_');
-        if found.node.has(StaticKw) && !is_operator {
+        if found.node.has(StaticKw) && !is_operator && found.prefix != DefId::SETTER {
             self.declare(Namespace::Value, found.name, target, position, inside);
         } else if type_def.is_none() {
             self.declare(Namespace::Label, found.name, target, position, outside);
@@ -96,13 +123,26 @@ impl Collector {
 
     /// Members may call each other in any order. Only those between a member and the last one that it may call are
     /// inferred together, so that the others stay generic at each use.
-    fn group_members(&mut self, defined: &[(DefId, Found)]) {
+    ///
+    /// `classes` has the index of each constructor that infers fields, and their names. It goes with those that use one.
+    fn group_members(&mut self, defined: &[(DefId, Found)], classes: &[(usize, Vec<Name>)]) {
+        let mentions: Vec<Mentions> = defined.iter().map(|(_, member)| Mentions::of(member.node)).collect();
+        let last_named: FxHashMap<&str, usize> = defined
+            .iter()
+            .enumerate()
+            .map(|(index, (_, member))| (member.name.as_str().trim_start_matches('~'), index))
+            .collect();
+        let last_implicit = defined.iter().rposition(|(_, member)| member.is_implicit());
         let mut start = 0;
         let mut end = None;
-        for (index, (_, member)) in defined.iter().enumerate() {
-            let mentions = Mentions::of(member.node);
-            let may_call = |&later: &usize| mentions.may_include(&defined[later].1);
-            end = end.max((index..defined.len()).rev().find(may_call));
+        for (index, own) in mentions.iter().enumerate() {
+            // This errs towards yes: a call that it missed would be a cycle of queries.
+            let called = own.words.iter().filter_map(|word| last_named.get(word).copied());
+            let called = called.chain(last_implicit).chain(own.has_builder.then_some(defined.len() - 1));
+            let users = classes.iter().filter(|class| class.0 == index).filter_map(|(_, fields)| {
+                mentions.iter().rposition(|user| fields.iter().any(|field| user.words.contains(field.as_str())))
+            });
+            end = end.max(called.chain(users).filter(|&other| other >= index).max());
             if end.is_some_and(|end| end > index) {
                 continue;
             }
@@ -126,6 +166,55 @@ pub(crate) fn is_class_function(binding: Node) -> bool {
     binding.node(Name).is_some() && binding.nodes().any(|node| node.kind().is_pattern())
 }
 
+pub(crate) fn is_static(item: Node) -> bool {
+    item.has(StaticKw) || item.kind() == LetGroup && item.first().is_some_and(|binding| binding.has(StaticKw))
+}
+
+pub(crate) fn is_setter(accessor: Node) -> bool {
+    accessor.node(Name).is_some_and(|name| name.text().trim() == "set")
+}
+
+/// The variables of a constructor's parameters, each with the pattern that has its annotation, if any.
+pub(crate) fn parameter_variables(pattern: Node<'_>) -> Vec<(Name, Node<'_>)> {
+    let variable = pattern.first().filter(|_| pattern.kind() == TypedPat).unwrap_or(pattern);
+    let name = match variable.kind() {
+        NamePat => variable.first().and_then(|path| segments(path).pop()),
+        OptionalPat => variable.token(Ident).map(|token| Name::new(token.name())),
+        _ => None,
+    };
+    name.map_or_else(|| pattern.nodes().flat_map(parameter_variables).collect(), |name| vec![(name, pattern)])
+}
+
+/// Whether a field has an annotation, or is a plain literal, `Class<arguments>(...)` or `Array.zeroCreate<element> count`.
+pub(crate) fn has_evident_type(field: Node) -> bool {
+    let is_evident = |value: Node| match value.kind() {
+        LiteralExpr => value.node(TypeArguments).is_none() && !value.text().trim().ends_with("\"B"),
+        ApplyExpr => value
+            .node(TypeApplyExpr)
+            .filter(|head| head.range().start() == value.range().start())
+            .and_then(Node::first)
+            .is_some_and(|name| {
+                let name = name.text();
+                name == "Array.zeroCreate"
+                    || name.rsplit('.').next().is_some_and(|last| last.starts_with(char::is_uppercase))
+            }),
+        _ => false,
+    };
+    let value = field.node(Block).filter(|value| field.node(Name).is_some() && value.nodes().count() == 1);
+    field.kind() == TypedPat || field.node(ReturnType).is_some() || value.and_then(Node::first).is_some_and(is_evident)
+}
+
+/// The names by which members use the fields whose type is left to inference.
+fn inferred_fields(declaration: Node) -> Vec<Name> {
+    let Some(mut fields) = declaration.node(Constructor).map(parameter_variables) else { return Vec::new() };
+    for item in member_nodes(declaration).into_iter().filter(|&item| !is_static(item)) {
+        let bindings = item.nodes_of(Binding).chain(item.has(ValKw).then_some(item));
+        let values = bindings.filter(|&binding| !is_class_function(binding));
+        fields.extend(values.filter_map(|binding| Some((name_text(binding.node(Name)?)?, binding))));
+    }
+    fields.into_iter().filter(|&(_, node)| !has_evident_type(node)).map(|(name, _)| name).collect()
+}
+
 fn members_of(declaration: Node<'_>) -> Vec<Found<'_>> {
     let mut found = Vec::new();
     let mut add = |node, name: Option<Name>, prefix, kind| {
@@ -138,8 +227,8 @@ fn members_of(declaration: Node<'_>) -> Vec<Found<'_>> {
     for node in member_nodes(declaration) {
         let name = node.node(Name).and_then(name_text);
         let getter = if node.has(StaticKw) { DefId::STATIC_GETTER } else { "" };
-        let is_setter = |accessor: Node| accessor.node(Name).is_some_and(|name| name.text().trim() == "set");
         match node.kind() {
+            _ if is_static(node) && (node.kind() == LetGroup || node.has(ValKw)) => {}
             LetGroup => {
                 for binding in node.nodes_of(Binding).filter(|&binding| is_class_function(binding)) {
                     add(binding, binding.node(Name).and_then(name_text), DefId::CLASS_FUNCTION, MemberKind::Whole);
@@ -187,18 +276,13 @@ impl<'a> Mentions<'a> {
             _ => member.nodes().filter(|child| child.kind() != Name).collect(),
         };
         let mut mentions = Self::default();
+        // The accessors of a `member val` use its field.
+        pending.extend(member.node(Name).filter(|_| member.has(ValKw) && member.node(ReturnType).is_none()));
         while let Some(node) = pending.pop() {
             mentions.words.extend(node.tokens().map(|token| token.name()));
             mentions.has_builder |= node.kind() == BracedExpr;
             pending.extend(node.nodes());
         }
         mentions
-    }
-
-    /// Errs towards yes: a call that it missed would be a cycle of queries.
-    fn may_include(&self, other: &Found) -> bool {
-        let name = other.name.as_str();
-        let is_implicit = IMPLICIT.contains(&name) || SUMMING.contains(&name) && other.node.has(StaticKw);
-        is_implicit || self.has_builder || self.words.contains(name.trim_start_matches('~'))
     }
 }

@@ -201,8 +201,9 @@ impl Collector {
             }
             OpenDecl if !is_broken => self.add_import(node, context, None),
             ModuleAlias => self.add_import(node, context, node.first().and_then(|name| segments(name).pop())),
-            LetGroup => self.let_group(node, context, is_broken),
+            LetGroup => self.let_group(node, Namespace::Value, context, is_broken),
             TypeGroup => {
+                node.nodes().for_each(|child| self.static_values(child, context, is_broken));
                 let declared: Vec<_> =
                     node.nodes().map(|child| (child, self.type_declaration(child, context, is_broken))).collect();
                 self.members(&declared, context, is_broken);
@@ -269,7 +270,7 @@ impl Collector {
         self.import_ranges.push(path.range());
     }
 
-    fn let_group(&mut self, group: Node, context: Context, is_broken: bool) {
+    fn let_group(&mut self, group: Node, namespace: Namespace, context: Context, is_broken: bool) {
         let is_recursive = group.first().is_some_and(|first| first.has(RecKw));
         let visible_from = self.position + u32::from(!is_recursive);
         let mut members = Vec::new();
@@ -279,9 +280,9 @@ impl Collector {
                 self.destructuring(binding, context, is_broken);
                 continue;
             };
-            self.check_unique(Namespace::Value, name, binding.node(Name).unwrap_or(binding).range(), context);
+            self.check_unique(namespace, name, binding.node(Name).unwrap_or(binding).range(), context);
             let def = self.define(binding, name, if is_broken { Role::Broken } else { Role::Binding }, context);
-            self.declare(Namespace::Value, name, Target::whole(def), visible_from, context);
+            self.declare(namespace, name, Target::whole(def), visible_from, context);
             if has_attribute(binding, "Literal") {
                 self.declare(Namespace::Pattern, name, Target::whole(def), visible_from, context);
             }

@@ -12,7 +12,7 @@ pub(super) fn explain(path: &str) -> Option<(Code, String, &'static str)> {
         "decimal" | "bigint" => never("`decimal` and no `bigint`", "use `float`, or integers scaled to fixed point"),
         "Array2D" => not_yet("rectangular arrays", "use one array and compute the index, or an array of arrays"),
         "sizeof" | "nameof" => later("write the constant out"),
-        "Unchecked" => later("write the value out, or use an option"),
+
         "Checked" => later("compute in a wider type, and test the result"),
         "Printf" | "stdout" | "stderr" => later("use `printf`, `eprintf` or the module `Console`"),
         "obj" | "box" | "unbox" | "typeof" => never("`obj` and no reflection", "use a union, or a generic function"),

@@ -29,7 +29,7 @@ impl Resolver<'_> {
         }
         let noun = match path.namespace {
             _ if !is_last && (known > 0 || wanted.as_str().starts_with(char::is_uppercase)) => "module",
-            Namespace::Value => "name",
+            Namespace::Value | Namespace::Static => "name",
             Namespace::Pattern => "case",
             Namespace::Type => "type",
             Namespace::Label => "record field",

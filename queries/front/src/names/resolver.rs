@@ -171,6 +171,12 @@ impl<'db> Resolver<'db> {
                 found.push((open.since.unwrap_or(own_position), entry.target));
             }
         }
+        if namespace == Namespace::Value {
+            let statics = self.scope.entries(self.module, Namespace::Static, name).iter();
+            found.extend(
+                statics.filter(|entry| self.is_visible(self.file, entry)).map(|entry| (u32::MAX, entry.target)),
+            );
+        }
         // `open Format` leaves `int` the conversion that it was.
         if found.iter().any(|(_, target)| target.def.module == self.core)
             && !self.file.is_library()

@@ -14,6 +14,8 @@ pub(crate) enum Namespace {
     Type,
     /// The fields of records, and the members of extensions.
     Label,
+    /// What a type binds with `static let`. Its own members see these among the values.
+    Static,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

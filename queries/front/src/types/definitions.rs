@@ -18,6 +18,12 @@ pub struct Signature {
     pub intrinsic: Option<Intrinsic>,
     /// The names of a method's parameters.
     pub(crate) labels: Vec<Name>,
+    /// How many of them, the last, are optional.
+    pub(crate) optional: usize,
+    /// The value of a `[<Literal>]` string.
+    pub(crate) text: Option<Name>,
+    /// For a constructor, the inferred fields of its class.
+    pub(crate) fields: Vec<(Name, Ty)>,
 }
 
 impl Signature {
@@ -31,6 +37,9 @@ impl Signature {
             is_literal: false,
             intrinsic: None,
             labels: Vec::new(),
+            optional: 0,
+            text: None,
+            fields: Vec::new(),
         }
     }
 
@@ -53,7 +62,7 @@ pub struct TypeDef {
     /// Its values are copied even if a field is mutable.
     pub is_struct: bool,
     /// Its author promises that its values form no cycle.
-    pub(crate) is_vouched_for: bool,
+    pub is_vouched_for: bool,
     /// It would contain itself if its values were stored inline.
     pub is_recursive: bool,
     /// Those of its own declaration, with who may use each.
@@ -75,6 +84,8 @@ pub struct Field {
     pub name: Name,
     pub ty: Ty,
     pub is_mutable: bool,
+    /// It belongs to a class and has no annotation. Then `ty` is `unit`, and `View::field_type` gives the real one.
+    pub(crate) is_inferred: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,6 +107,17 @@ impl TypeDef {
             is_recursive: false,
             members: Vec::new(),
         }
+    }
+
+    pub(crate) fn anonymous_record(labels: impl Iterator<Item = Name>) -> Self {
+        let field = |(index, name)| Field {
+            name,
+            ty: Ty::new(super::TyKind::Parameter(index)),
+            is_mutable: false,
+            is_inferred: false,
+        };
+        let fields: Vec<Field> = (0..).zip(labels).map(field).collect();
+        Self { parameters: fields.len() as u32, kind: TypeDefKind::Record(fields), ..Self::broken() }
     }
 
     /// A record's fields; no other type has any.

@@ -108,12 +108,26 @@ impl Ty {
         Self::new(TyKind::Named(core.def(), vec![element]))
     }
 
+    /// The labels are the name of its definition, in the order in which F# compares and prints them.
+    pub(crate) fn anonymous_record(mut fields: Vec<(crate::Name, Self)>) -> Self {
+        fields.sort_by_key(|field| field.0.as_str());
+        let name: String = fields.iter().flat_map(|field| [DefId::ANONYMOUS, field.0.as_str()]).collect();
+        Self::new(TyKind::Named(DefId::core_type(&name), fields.into_iter().map(|field| field.1).collect()))
+    }
+
     /// For a map or a set, its module and the list that it equals, compares and prints as. The shape of its tree is no part of its value.
     pub fn as_sorted_list(self) -> Option<(&'static str, Self)> {
         let pair = || Self::new(TyKind::Tuple(self.kind().parts().collect()));
         let map = self.element_of(CoreType::Map).map(|_| ("Map", pair()));
         let (module, element) = map.or_else(|| Some(("Set", self.element_of(CoreType::Set)?)))?;
         Some((module, Self::core(CoreType::List, element)))
+    }
+
+    /// The type of the items, if `%A` shows this as `seq [...]`.
+    pub fn shown_as_sequence(self) -> Option<Self> {
+        let TyKind::Named(def, arguments) = self.kind() else { return None };
+        let is_sequence = matches!(def.name.as_str(), "Seq" | "ResizeArray" | "Queue" | "Stack" | "HashSet");
+        arguments.first().copied().filter(|_| is_sequence && def.file.is_library())
     }
 
     /// The first type argument, if this is such a type.

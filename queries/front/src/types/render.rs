@@ -43,6 +43,10 @@ impl Ty {
                 element.write(text, qualified, 2);
                 text.push_str(" list");
             }
+            TyKind::Named(def, arguments) if let Some(labels) = def.anonymous_labels() => {
+                let fields = labels.zip(arguments).map(|(label, ty)| format!("{label}: {}", ty.render(qualified)));
+                let _ = write!(text, "{{| {} |}}", fields.collect::<Vec<_>>().join("; "));
+            }
             TyKind::Named(def, arguments) => {
                 let _ = if qualified { write!(text, "{def}") } else { write!(text, "{}", def.name) };
                 if !arguments.is_empty() {

@@ -69,15 +69,20 @@ impl Lowerer<'_> {
             lowerer.block = collect;
             let captures: Args = [closure].into_iter().chain(argument.iter().copied()).collect();
             let rest = ty.uncurry(1).1;
-            let collected = lowerer.partial(None, &captures, parameters(rest).len(), rest);
+            let thunk = lowerer.thunk(None, &captures, parameters(rest).len(), rest);
+            let collected = lowerer.closure(Thunk { applied: Some(ty), ..thunk }, &captures);
             lowerer.jump(join, &[collected]);
         })[0]
     }
 
     /// A closure of type `ty` that has `captures` for its target, and is `missing` arguments short of calling it.
     pub(super) fn partial(&mut self, target: Option<Instance>, captures: &[Value], missing: usize, ty: Ty) -> Value {
-        let scalars = captures.iter().map(|&value| self.function[value].ty.computed()).collect();
-        self.closure(Thunk { target, captures: scalars, missing: missing as u32, ty }, captures)
+        self.closure(self.thunk(target, captures, missing, ty), captures)
+    }
+
+    fn thunk(&self, target: Option<Instance>, captures: &[Value], missing: usize, ty: Ty) -> Thunk {
+        let captures = captures.iter().map(|&value| self.function[value].ty.computed()).collect();
+        Thunk { target, applied: None, captures, missing: missing as u32, ty }
     }
 
     pub(super) fn entry(&mut self, thunk: &Thunk) {

@@ -57,6 +57,11 @@ impl Lowerer<'_> {
                 let items = self.describe(mode, list, &items);
                 self.node("case", Name::new(name), parts, vec![items])
             }
+            _ if let Some(item) = ty.shown_as_sequence() => {
+                let conversion = Ty::function(&[ty], Ty::core(CoreType::Seq, item));
+                let items = self.call_member(ty, "ToSeq", conversion, values).unwrap_or_else(|| values.into());
+                self.call_library(STRUCTURAL, "describeSequence", vec![inner_mode, item], &items, &SHOWN)
+            }
             (_, Some(TypeDefKind::Union(cases))) => self.joined(&SHOWN, |lowerer, join| {
                 let tag = lowerer.tag(ty, values);
                 for ((index, case), block) in
@@ -77,7 +82,8 @@ impl Lowerer<'_> {
                     .zip(described)
                     .map(|(field, value)| self.node("field", field.name, parts, vec![value]));
                 let labelled = labelled.collect();
-                self.node("record", Name::new(""), parts, labelled)
+                let is_anonymous = matches!(ty.kind(), TyKind::Named(def, _) if def.anonymous_labels().is_some());
+                self.node("record", Name::new(if is_anonymous { "|" } else { "" }), parts, labelled)
             }
             (TyKind::Tuple(types), _) if !types.is_empty() => {
                 let described = self.describe_each(mode, types.clone(), values);

@@ -91,11 +91,8 @@ impl Lowerer<'_> {
             ExprKind::Array(elements) => self.array(ty, elements),
             ExprKind::List(elements) => self.list(ty, elements),
             ExprKind::Generator(id) => smallvec![self.start_generator(*id, ty)],
-            ExprKind::Yield(item) => {
-                let values = self.value(item);
-                self.effect(Op::Yield, &values);
-                Args::new()
-            }
+            ExprKind::Yield(item) => self.yield_item(item),
+            ExprKind::Finally(body, cleanup) => self.finally(body, cleanup),
             ExprKind::Member(subject, name) => self.member(subject, *name),
             ExprKind::Index(collection, index) => {
                 let operands = self.values([&**collection, index]);

@@ -76,7 +76,11 @@ impl Lowerer<'_> {
             GreaterOrEqual => self.test(Condition::GreaterOrEqual, subject, left, right),
             Compare => self.relate(Relation::Order, subject, left, right),
             EqualParts => self.relate_parts(Relation::Equality, subject, left, right),
-            CompareParts => self.relate_parts(Relation::Order, subject, left, right),
+            CompareParts => self.relate_parts(Relation::of_mode(subject), self.resolve(operands[1].ty), left, right),
+            CompareIn => self.relate(Relation::of_mode(subject), self.resolve(operands[1].ty), left, right),
+            Placeholder => {
+                return self.placeholder(result, &mut Vec::new()).unwrap_or_else(|| self.never(ExitKind::Trap, whole));
+            }
             Convert if subject.primitive() == Some(Primitive::String) => self.parse(&values, result),
             Convert => self.convert(values[0], subject, result),
             Zero | One | Default => {

@@ -67,11 +67,18 @@ impl Lowerer<'_> {
         let (next, closure) = (self.types.part_types(self.resolve(reader.ty))[0], self.value(reader)[0]);
         self.joined(&[], |lowerer, header| lowerer.jump(header, &[]));
         let (header, option) = (self.block, next.uncurry(1).1);
-        let call = self.apply_closure(closure, next, &[Args::new()]);
-        let outcome = self.complete(call, &self.types.flatten([option]));
+        let read = |lowerer: &mut Self, is_closing: bool| {
+            let flag = Args::from_elem(lowerer.function.word(is_closing.into()), 1);
+            let call = lowerer.apply_closure(closure, next, &[flag]);
+            lowerer.complete(call, &lowerer.types.flatten([option]))
+        };
+        let outcome = read(self, false);
         let item = self.unwrap_second_case(option, &outcome, after);
         self.destructure(pattern, &item);
-        self.deliver(body, Destination::Discard(header));
+        self.guarded(
+            |lowerer| drop(read(lowerer, true)),
+            |lowerer| lowerer.deliver(body, Destination::Discard(header)),
+        );
     }
 
     /// Leaves for `after` if the range is empty.

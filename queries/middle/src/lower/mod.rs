@@ -1,6 +1,7 @@
 //! Lowers one instance of a typed definition to IR.
 
 mod calls;
+mod cleanup;
 mod closures;
 mod describe;
 mod dispatch;
@@ -11,6 +12,7 @@ mod intrinsics;
 mod locals;
 mod loops;
 mod patterns;
+mod placeholders;
 mod places;
 mod structural;
 mod system;
@@ -60,6 +62,8 @@ pub(crate) fn lower(context: Context, instance: Instance) -> Function {
         loc,
         locals: body.locals.iter().map(|_| Binding::Values(Args::new())).collect(),
         restart: None,
+        abandon: Vec::new(),
+        closing: None,
     };
     match &instance.part {
         Part::Lambda(id) if context.lambda(instance).is_some_and(|lambda| lambda.is_generator) => {
@@ -88,6 +92,10 @@ struct Lowerer<'db> {
     locals: Vec<Binding>,
     /// Where a call of the instance itself in tail position jumps to.
     restart: Option<Block>,
+    /// In a state machine, the blocks that clean up after each scope around this place, and leave. The innermost is last.
+    abandon: Vec<Block>,
+    /// In a generator, whether its reader wants no more items.
+    closing: Option<Value>,
 }
 
 /// Where the value of an expression goes.

@@ -17,6 +17,8 @@ pub(super) enum Relation {
     Equality,
     /// Gives a negative number, zero or a positive number.
     Order,
+    /// Like `Order`, but the first NaN that it comes to gives a negative number, on whichever side it is.
+    PartialOrder,
 }
 
 impl Lowerer<'_> {
@@ -33,6 +35,15 @@ impl Lowerer<'_> {
             return self.emit(Op::Compare(condition.with_sign(is_signed)), Scalar::Bool, &[left[0], right[0]]);
         } else if is_equality && (self.is_bare_case(ty, left) || self.is_bare_case(ty, right)) {
             return self.emit(Op::Compare(condition), Scalar::Bool, &[left[0], right[0]]);
+        }
+        if !is_equality && self.types.holds_floats(ty) {
+            // An unordered pair gives a negative number either way round, so only `>` and `>=` are false for it.
+            let (condition, left, right) = match condition {
+                Condition::Less | Condition::LessOrEqual => (condition.swapped(), right, left),
+                _ => (condition, left, right),
+            };
+            let (order, zero) = (self.relate(Relation::PartialOrder, ty, left, right), self.function.word(0));
+            return self.emit(Op::Compare(condition), Scalar::Bool, &[order, zero]);
         }
         let outcome = self.relate(if is_equality { Relation::Equality } else { Relation::Order }, ty, left, right);
         let zero = self.function.word(0);
@@ -65,15 +76,20 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn relate(&mut self, relation: Relation, ty: Ty, left: &[Value], right: &[Value]) -> Value {
+        let is_total =
+            relation == Relation::PartialOrder && (ty.as_sorted_list().is_some() || !self.types.holds_floats(ty));
+        let relation = if is_total { Relation::Order } else { relation };
         let (name, types) = match (relation, ty.kind()) {
             (Relation::Equality, _) if self.scalar_sign(ty).is_some() => return self.equal(ty, left, right),
+            (Relation::Equality, _) if self.is_class(ty) => {
+                return self.emit(Op::Compare(Condition::Equal), Scalar::Bool, &[left[0], right[0]]);
+            }
             (Relation::Order, _) if is_float(ty) => ("compareFloats", vec![ty]),
+            (Relation::PartialOrder, _) if is_float(ty) => ("compareFloatsPartially", vec![ty]),
             (Relation::Equality, _) if let Some(element) = ty.element_of(CoreType::List) => {
                 ("listsEqual", vec![element])
             }
-            (Relation::Order, _) if let Some(element) = ty.element_of(CoreType::List) => {
-                ("compareLists", vec![element])
-            }
+            _ if let Some(element) = ty.element_of(CoreType::List) => ("compareLists", vec![relation.mode(), element]),
             (Relation::Order, _) if self.types.primitive(ty).is_some() && self.scalar_sign(ty).is_some() => {
                 let [greater, less] =
                     [Condition::Greater, Condition::Less].map(|condition| self.test(condition, ty, left, right));
@@ -82,11 +98,16 @@ impl Lowerer<'_> {
             (Relation::Equality, TyKind::Primitive(_)) => ("arraysEqual", vec![Ty::of(Primitive::U8)]),
             (Relation::Equality, TyKind::Array(element)) => ("arraysEqual", vec![*element]),
             (Relation::Equality, _) => ("partsEqual", vec![ty]),
-            (Relation::Order, TyKind::Primitive(_)) => ("compareStrings", Vec::new()),
-            (Relation::Order, TyKind::Array(element)) => ("compareArrays", vec![*element]),
-            (Relation::Order, _) => ("compareParts", vec![ty]),
+            (_, TyKind::Primitive(_)) => ("compareStrings", Vec::new()),
+            (_, TyKind::Array(element)) => ("compareArrays", vec![relation.mode(), *element]),
+            _ => ("compareParts", vec![relation.mode(), ty]),
         };
         self.call_library(STRUCTURAL, name, types, &[left, right].concat(), &[relation.result()])[0]
+    }
+
+    /// A value of a class equals only itself.
+    fn is_class(&self, ty: Ty) -> bool {
+        self.types.type_def(ty).is_some_and(|found| found.is_class)
     }
 
     /// One level of a tuple, record or union.
@@ -105,7 +126,7 @@ impl Lowerer<'_> {
                 let tags = [left, right].map(|values| lowerer.tag(ty, values));
                 let outcome = match relation {
                     Relation::Equality => lowerer.emit(Op::Compare(Condition::Equal), Scalar::Bool, &tags),
-                    Relation::Order => lowerer.binary(BinaryOp::Subtract, tags[0], tags[1]),
+                    Relation::Order | Relation::PartialOrder => lowerer.binary(BinaryOp::Subtract, tags[0], tags[1]),
                 };
                 lowerer.leave_if_decided(relation, outcome, decided);
                 blocks = lowerer.switch(tags[0], (0..union.case_slots.len() as i64).collect(), None);
@@ -133,6 +154,8 @@ impl Lowerer<'_> {
             return self.call_library(STRUCTURAL, name, vec![argument], values, &[Scalar::I32])[0];
         } else if self.types.primitive(ty).is_some() {
             return self.emit(Op::Convert, Scalar::I32, values);
+        } else if self.is_class(ty) {
+            return self.emit(Op::AddressToInteger, Scalar::I32, values);
         }
         let (cases, tag) = (self.types.of(ty).case_slots.len(), self.tag(ty, values));
         if cases == 0 {
@@ -176,6 +199,16 @@ impl Lowerer<'_> {
 }
 
 impl Relation {
+    /// The type argument by which the library's functions pass an order on.
+    fn mode(self) -> Ty {
+        let partial = || Ty::new(TyKind::Named(clef_front::DefId::library_type(STRUCTURAL, "Partially"), Vec::new()));
+        if self == Self::PartialOrder { partial() } else { Ty::unit() }
+    }
+
+    pub fn of_mode(mode: Ty) -> Self {
+        if mode == Ty::unit() { Self::Order } else { Self::PartialOrder }
+    }
+
     fn result(self) -> Scalar {
         if self == Self::Equality { Scalar::Bool } else { Scalar::I32 }
     }
