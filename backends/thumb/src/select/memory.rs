@@ -153,7 +153,7 @@ impl Selector<'_> {
             }
             // The registers of one peripheral share a base.
             (_, Some(Source::Word(Word::Integer(number)))) => {
-                let within = (number % (32 * transfer.width.bytes())) as i32;
+                let within = (number - self.bases.base_of(number, transfer.width)) as i32;
                 let base = self.number(number - within as u32);
                 return self.transfer_from(transfer, base, offset + within);
             }

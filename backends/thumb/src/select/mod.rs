@@ -4,6 +4,7 @@
 //! into itself, and a pure instruction that nothing has asked for by the time the walk reaches it is dead.
 
 mod arithmetic;
+mod bases;
 mod calls;
 mod conditions;
 mod constants;
@@ -45,6 +46,7 @@ pub(crate) fn select(
         registers: SecondaryMap::with_capacity(function.values.len()),
         register_count: Reg::FIRST_VIRTUAL,
         constants: SharedConstants::default(),
+        bases: bases::RegisterBases::new(&function, options.isa),
         frame: memory::FrameObjects::new(&function),
         result_pointer: None,
         output: Vec::new(),
@@ -105,6 +107,7 @@ struct Selector<'a> {
     registers: SecondaryMap<Value, Option<Reg>>,
     register_count: u32,
     constants: SharedConstants,
+    bases: bases::RegisterBases,
     frame: memory::FrameObjects,
     result_pointer: Option<Reg>,
     output: Vec<Inst>,
