@@ -33,9 +33,16 @@ pub enum Command {
     Watch {
         #[command(flatten)]
         build: BuildArguments,
-        /// Also run each new image in the board's emulator
-        #[arg(long)]
-        run: bool,
+        #[command(flatten)]
+        then: AfterBuild,
+    },
+    /// Build, then program the board
+    Flash {
+        #[command(flatten)]
+        build: BuildArguments,
+        /// Where the board's boot loader is mounted [default: found among the plugged-in drives]
+        #[arg(long, value_name = "DIR")]
+        drive: Option<PathBuf>,
     },
     /// List the built-in boards
     Boards,
@@ -44,6 +51,19 @@ pub enum Command {
         /// As in `E0201`
         code: String,
     },
+}
+
+#[derive(Args)]
+pub struct AfterBuild {
+    /// Also run each new image in the board's emulator
+    #[arg(long)]
+    pub run: bool,
+    /// Also program the board with each new image
+    #[arg(long)]
+    pub flash: bool,
+    /// Where the board's boot loader is mounted [default: found among the plugged-in drives]
+    #[arg(long, value_name = "DIR", requires = "flash")]
+    pub drive: Option<PathBuf>,
 }
 
 #[derive(Args)]

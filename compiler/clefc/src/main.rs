@@ -3,6 +3,7 @@
 mod arguments;
 mod emulator;
 mod explain;
+mod flash;
 mod messages;
 mod new;
 mod output;
@@ -39,7 +40,8 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Build(arguments) => drop(Session::open(arguments).finish(Job::Build)?),
         Command::Check(arguments) => drop(Session::open(arguments).finish(Job::Check)?),
         Command::Run(arguments) => return emulator::run(&Session::open(arguments).finish(Job::Build)?),
-        Command::Watch { build, run } => watch::watch(Session::open(build), run)?,
+        Command::Flash { build, drive } => flash::flash(&Session::open(build).finish(Job::Build)?, drive.as_deref())?,
+        Command::Watch { build, then } => watch::watch(Session::open(build), &then)?,
         Command::Explain { code } => explain::explain(&code)?,
         Command::Boards => messages::list_boards(),
     }

@@ -31,7 +31,7 @@ pub fn create(folder: &Path, board: &str) -> Result<(), Failure> {
     let program = if chosen.probe.is_some() { BLINKY } else { HELLO };
     write_files(folder, name, board, program)
         .map_err(|error| refuse(&format!("cannot create {shown}: {error}"), "check that you may write there"))?;
-    let next = if chosen.emulator.is_some() { "run" } else { "watch" };
+    let next = if chosen.probe.is_some() { "flash" } else { "run" };
     tell(&format!("Created {shown}. In that folder, try `clefc {next}`."));
     Ok(())
 }

@@ -24,7 +24,9 @@ pub enum Job {
 
 pub struct Built {
     pub elf: PathBuf,
+    pub uf2: Option<PathBuf>,
     pub emulator: Option<Emulator>,
+    pub probe: Option<String>,
 }
 
 impl Session {
@@ -56,7 +58,8 @@ impl Session {
         reporter.finished(&report, &folder, outcome.is_ok(), started.elapsed());
         self.timings.iter().for_each(Timings::print);
         let elf = folder.join(report.artifacts.first().map_or("", |artifact| &artifact.name));
-        outcome.map(|()| Built { elf, emulator: report.emulator })
+        let uf2 = report.artifacts.iter().find(|file| file.name.ends_with(".uf2")).map(|file| folder.join(&file.name));
+        outcome.map(|()| Built { elf, uf2, emulator: report.emulator, probe: report.probe })
     }
 }
 

@@ -23,7 +23,9 @@ impl Selector<'_> {
         let masked = self.ir.as_binary(left, BinaryOp::And).filter(|_| is_equality && self.is_foldable(left));
         match (self.ir.as_integer(right), masked) {
             (Some(0), Some((bits, mask))) => (smallvec![self.test_bits(bits, mask)], condition),
-            (Some(bit), Some((bits, mask))) if (bit as u32).is_power_of_two() && self.ir.as_integer(mask) == Some(bit) => {
+            (Some(bit), Some((bits, mask)))
+                if (bit as u32).is_power_of_two() && self.ir.as_integer(mask) == Some(bit) =>
+            {
                 (smallvec![self.test_bits(bits, mask)], condition.negated())
             }
             (Some(number), _) => {

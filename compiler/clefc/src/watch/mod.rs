@@ -6,22 +6,27 @@
 mod inputs;
 
 use self::inputs::WatchedInputs;
-use crate::Failure;
-use crate::emulator::Background;
+use crate::arguments::AfterBuild;
 use crate::session::{Job, Session};
+use crate::{Failure, emulator, flash};
 
-pub fn watch(mut session: Session, runs: bool) -> Result<(), Failure> {
+pub fn watch(mut session: Session, then: &AfterBuild) -> Result<(), Failure> {
     let mut inputs = WatchedInputs::start(&mut session.compiler)?;
     let mut outcome = session.run(Job::Build);
     // No save can mend a command that is wrong from the start.
     if let Err(Failure::Usage) = outcome {
         return Err(Failure::Usage);
     }
-    let mut running: Option<Background> = None;
+    let mut running = None;
     loop {
-        if let (Ok(built), true) = (&outcome, runs) {
+        if let (Ok(built), true) = (&outcome, then.run) {
             drop(running.take());
-            running = Some(Background::start(built)?);
+            running = Some(emulator::run_in_background(built)?);
+        }
+        if let (Ok(built), true) = (&outcome, then.flash) {
+            flash::check_board(built)?;
+            // The failure has been told, and the board may be there for the next save.
+            let _ = flash::flash(built, then.drive.as_deref());
         }
         inputs.wait(&mut session.compiler)?;
         outcome = session.run(Job::Build);
