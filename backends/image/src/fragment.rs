@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use clef_front::Loc;
 use clef_front::diagnostic::Diagnostic;
-use clef_ir::Symbol;
+use clef_ir::{Dispatch, Symbol};
+
+use crate::CodeDebug;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fragment {
@@ -20,14 +22,30 @@ pub struct Fragment {
     pub relocations: Vec<Relocation>,
     /// The static objects that it may write; with `true`, those that the object leads to.
     pub written: Vec<(Symbol, bool)>,
-    /// The source of the code from each offset on.
-    pub lines: Vec<(u32, Loc)>,
+    pub stack: StackUse,
+    pub debug: CodeDebug,
     /// The literal pools and jump tables inside code.
     pub embedded_data: Vec<Range<u32>>,
     /// Errors that count only if the program reaches it.
     pub diagnostics: Vec<Diagnostic<Loc>>,
     /// What the closures that it puts in the region lead to.
     pub captures: Vec<clef_ir::Capture>,
+}
+
+/// Depths count from where the stack pointer will be after the function has returned and popped its arguments.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StackUse {
+    pub frame: u32,
+    /// With the depth that the callee's own counts from, which is 0 for a tail call.
+    pub calls: Vec<(CallTarget, u32)>,
+    /// Whether it may change an interrupt's priority, which lets handlers nest.
+    pub sets_priorities: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CallTarget {
+    Symbol(Symbol),
+    Closure(Dispatch),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

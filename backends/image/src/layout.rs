@@ -1,6 +1,6 @@
 //! Which symbols the image has, and where each goes.
 //!
-//! These are the two queries over the whole program. They read only tables that the linker publishes, never another
+//! These two and the stack bound are the queries over the whole program. They read only tables that the linker publishes, never another
 //! query, so checking them after an edit walks nothing.
 //!
 //! Flash holds the boot block, the vector table, code, constants and the initial values of variables, with no gaps. In
@@ -12,6 +12,8 @@ use std::ops::Range;
 
 use clef_front::Db;
 
+use crate::stack::{self, Frame, Roots};
+
 /// An index into the linker's tables. It depends on the history of edits, so it never decides an order.
 pub(crate) type SymbolId = u32;
 
@@ -21,6 +23,8 @@ pub(crate) struct Tables {
     pub extents: Vec<Extent>,
     #[returns(copy)]
     pub memory: MemoryMap,
+    pub frames: Vec<Frame>,
+    pub roots: Roots<SymbolId>,
 }
 
 #[derive(Default)]
@@ -68,22 +72,25 @@ pub struct MemoryMap {
     pub region_size: Option<u32>,
 }
 
-/// What variables have to leave at least for the stack, and for a region.
+/// What variables have to leave at least for a stack that has no proven bound, and for a region.
 const LEAST_STACK: u32 = 512;
 const LEAST_REGION: u32 = 64;
 /// The size field of a block's header holds no more.
 const LARGEST_REGION: u32 = (1 << 22) - 8;
 
+/// Here `proven` is the most stack that the program can need.
 impl MemoryMap {
     /// The RAM that variables cannot have.
-    pub fn reserved(self) -> u64 {
+    fn reserved(self, proven: Option<u32>) -> u64 {
         let region = if self.has_region { self.region_size.unwrap_or(0).max(LEAST_REGION) } else { 0 };
-        u64::from(self.stack_size.unwrap_or(LEAST_STACK)) + u64::from(region).next_multiple_of(8)
+        let stack = self.stack_size.unwrap_or(proven.unwrap_or(LEAST_STACK).min(LEAST_STACK));
+        u64::from(stack) + u64::from(region).next_multiple_of(8)
     }
 
-    /// Unless the project says, the stack gets three eighths of the RAM, but at most half of what is `free`.
-    fn region(self, free: u32) -> u32 {
-        let stack = self.stack_size.unwrap_or((self.ram.size / 8 * 3).min(free / 2).max(LEAST_STACK));
+    /// Unless the project says, the stack gets its bound, or else three eighths of the RAM but at most half of what is `free`.
+    fn region(self, free: u32, proven: Option<u32>) -> u32 {
+        let guess = (self.ram.size / 8 * 3).min(free / 2).max(LEAST_STACK);
+        let stack = self.stack_size.or(proven).unwrap_or(guess);
         let size = self.region_size.map_or(free.saturating_sub(stack) & !7, |size| size.next_multiple_of(8));
         if self.has_region { size.clamp(LEAST_REGION, LARGEST_REGION) } else { 0 }
     }
@@ -148,6 +155,8 @@ pub struct Overflow<Name = String> {
     pub region: &'static str,
     pub capacity: u32,
     pub needed: u64,
+    /// The part of that for the stack and the region.
+    pub reserved: u64,
     /// The largest symbols in it, with their sizes.
     pub largest: Vec<(Name, u32)>,
 }
@@ -177,15 +186,17 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
         section.symbols.iter().map(|&id| u64::from(extents[id as usize].size)).sum::<u64>().next_multiple_of(4)
     };
     let (data_size, ram_size) = (words(data), (words(data) + words(bss)).next_multiple_of(8));
-    let overflow = |region, capacity, needed, sections: &[&Section]| {
+    let overflow = |region, capacity, needed, reserved, sections: &[&Section]| {
         let mut largest: Vec<_> =
             sections.iter().flat_map(|section| &section.symbols).map(|&id| (id, extents[id as usize].size)).collect();
         largest.sort_by_key(|&(_, size)| Reverse(size));
         largest.truncate(5);
-        Err(Overflow { region, capacity, needed, largest })
+        Err(Overflow { region, capacity, needed, reserved, largest })
     };
-    if ram_size + memory.reserved() > memory.ram.size.into() {
-        return overflow("RAM", memory.ram.size, ram_size + memory.reserved(), &[data, bss]);
+    let proven = stack::stack_bound(db, tables).with_fault;
+    let reserved = memory.reserved(proven);
+    if ram_size + reserved > memory.ram.size.into() {
+        return overflow("RAM", memory.ram.size, ram_size + reserved, reserved, &[data, bss]);
     }
 
     let mut place = |section: &mut Section, start: u64| {
@@ -199,7 +210,7 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
         end
     };
     let ram_start = ((u64::from(memory.ram.origin) + u64::from(memory.ram.size)) & !7) - ram_size;
-    *stack_top = ram_start as u32 - memory.region(ram_start as u32 - memory.ram.origin);
+    *stack_top = ram_start as u32 - memory.region(ram_start as u32 - memory.ram.origin, proven);
     for (section, start) in [(&mut *data, ram_start), (&mut *bss, ram_start + data_size)] {
         section.range.end = place(section, start).next_multiple_of(4) as u32;
     }
@@ -212,7 +223,7 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
     }
     *data_load = end as u32;
     if end + data_size - origin > memory.flash.size.into() {
-        return overflow("flash", memory.flash.size, end + data_size - origin, &[vectors, text, rodata, data]);
+        return overflow("flash", memory.flash.size, end + data_size - origin, 0, &[vectors, text, rodata, data]);
     }
     Ok(layout)
 }

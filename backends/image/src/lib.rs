@@ -1,13 +1,21 @@
-//! Firmware images: reachability, layout, relocation, debug information and the file formats.
+//! Firmware images: reachability, the stack bound, layout, relocation, debug information and the file formats.
 
 mod debug;
 mod elf;
 pub mod formats;
 mod fragment;
+mod image;
 mod layout;
 mod linker;
+pub mod objects;
+mod stack;
+mod usage;
 
+pub use debug::code::{CodeDebug, Held, SavedRegisters, Storage, VariablePlaces};
 pub use elf::Architecture;
-pub use fragment::{Fragment, Relocation, RelocationKind, long_branch};
+pub use fragment::{CallTarget, Fragment, Relocation, RelocationKind, StackUse, long_branch};
+pub use image::Image;
 pub use layout::{MemoryMap, Overflow, Region};
-pub use linker::{Image, Linker, Walk};
+pub use linker::{Linker, Walk};
+pub use stack::Roots;
+pub use usage::{StackStep, SymbolUsage, Usage};

@@ -1,18 +1,18 @@
-//! The table of symbols that lives from build to build, and the relocation loop.
+//! The table of symbols that lives from build to build.
 
 use std::sync::Arc;
 
 use clef_front::diagnostic::Diagnostic;
 use clef_front::gateway::Stale;
 use clef_front::{Db, DefId, FileId, Loc};
-use clef_ir::{Boundary, Instance, Symbol};
+use clef_ir::{Instance, Symbol};
 use rustc_hash::FxHashMap;
 use salsa::Setter;
 
-use crate::debug::DebugUnits;
-use crate::elf::{self, Architecture};
-use crate::layout::{self, Extent, Graph, Layout, MemoryMap, Node, Overflow, SymbolId, Tables};
-use crate::{Fragment, RelocationKind, long_branch};
+use crate::debug::{DebugUnits, is_described};
+use crate::layout::{self, Extent, Graph, MemoryMap, Node, SymbolId, Tables};
+use crate::stack::{Frame, Roots};
+use crate::{CallTarget, Fragment};
 
 pub struct Linker {
     pub(crate) entries: Vec<Entry>,
@@ -20,18 +20,19 @@ pub struct Linker {
     by_owner: FxHashMap<DefId, Vec<SymbolId>>,
     /// The entries whose fragment the tables do not describe yet.
     unpublished: Vec<SymbolId>,
-    tables: Tables,
-    debug: DebugUnits,
+    pub(crate) tables: Tables,
+    pub(crate) debug: DebugUnits,
 }
 
 pub(crate) struct Entry {
     pub symbol: Symbol,
     /// With the path of its file, a key that is the same in every build.
     pub name: String,
+    pub file: FileId,
     path: &'static str,
     pub fragment: Arc<Fragment>,
     /// The target of each relocation.
-    targets: Vec<SymbolId>,
+    pub targets: Vec<SymbolId>,
     is_stale: bool,
 }
 
@@ -48,7 +49,7 @@ impl Linker {
             ids: FxHashMap::default(),
             by_owner: FxHashMap::default(),
             unpublished: Vec::new(),
-            tables: Tables::new(db, Graph::default(), Vec::new(), MemoryMap::default()),
+            tables: Tables::new(db, Graph::default(), Vec::new(), MemoryMap::default(), Vec::new(), Roots::default()),
             debug: DebugUnits::default(),
         }
     }
@@ -99,6 +100,11 @@ impl Linker {
         if !Arc::ptr_eq(&self.entries[id as usize].fragment, &fragment) {
             let targets = fragment.relocations.iter().map(|relocation| self.id(relocation.target)).collect();
             fragment.written.iter().for_each(|write| _ = self.id(write.0));
+            for &(target, _) in &fragment.stack.calls {
+                if let CallTarget::Symbol(callee) = target {
+                    self.id(callee);
+                }
+            }
             let entry = &mut self.entries[id as usize];
             (entry.fragment, entry.targets) = (fragment, targets);
             self.unpublished.push(id);
@@ -111,12 +117,13 @@ impl Linker {
     fn id(&mut self, symbol: Symbol) -> SymbolId {
         *self.ids.entry(symbol).or_insert_with(|| {
             let id = self.entries.len() as SymbolId;
-            let (FileId::Project(path) | FileId::Library(path)) =
-                symbol.owner().map_or(FileId::Library(clef_front::Name::new("")), |def| def.file);
+            let file = symbol.owner().map_or(FileId::Library(clef_front::Name::new("")), |def| def.file);
+            let (FileId::Project(path) | FileId::Library(path)) = file;
             let fragment = Arc::new(Fragment::data(Vec::new(), 1));
             self.entries.push(Entry {
                 symbol,
                 name: symbol.to_string(),
+                file,
                 path: path.as_str(),
                 fragment,
                 targets: Vec::new(),
@@ -129,8 +136,9 @@ impl Linker {
     }
 
     /// Publishes the tables after a finished walk. Only what differs is set, so that the queries over them rest.
-    pub fn publish(&mut self, db: &mut dyn Db, vector_table: Symbol, memory: MemoryMap) {
+    pub fn publish(&mut self, db: &mut dyn Db, vector_table: Symbol, roots: &Roots<Instance>, memory: MemoryMap) {
         let (tables, vector_table) = (self.tables, self.id(vector_table));
+        self.publish_frames(db, roots);
         let described = std::mem::take(&mut self.unpublished).into_iter().map(|id| (id as usize, self.describe(id)));
         let described: Vec<(usize, (Node, Extent))> = described.collect();
         let graph = tables.graph(db);
@@ -152,6 +160,27 @@ impl Linker {
         }
         if tables.memory(db) != memory {
             tables.set_memory(db).to(memory);
+        }
+    }
+
+    fn publish_frames(&mut self, db: &mut dyn Db, roots: &Roots<Instance>) {
+        let tables = self.tables;
+        let roots = roots.map(|code| self.id(Symbol::Function(code)));
+        if *tables.roots(db) != roots {
+            tables.set_roots(db).to(roots);
+        }
+        let frame = |&id: &SymbolId| (id as usize, Frame::new(&self.entries[id as usize], |symbol| self.ids[&symbol]));
+        let changed: Vec<(usize, Frame)> = self
+            .unpublished
+            .iter()
+            .map(frame)
+            .filter(|(id, frame)| tables.frames(db).get(*id) != Some(frame))
+            .collect();
+        if !changed.is_empty() {
+            let mut frames = tables.set_frames(db).to(Vec::new());
+            frames.resize(self.entries.len(), Frame::default());
+            changed.into_iter().for_each(|(id, frame)| frames[id] = frame);
+            tables.set_frames(db).to(frames);
         }
     }
 
@@ -186,7 +215,7 @@ impl Linker {
         )
     }
 
-    fn reached<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = (SymbolId, &'a Entry)> {
+    pub(crate) fn reached<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = (SymbolId, &'a Entry)> {
         layout::reachable(db, self.tables).symbols.iter().map(|&(id, _)| (id, &self.entries[id as usize]))
     }
 
@@ -227,62 +256,13 @@ impl Linker {
 
     /// Brings the debug information up to date. It belongs between [`Self::publish`] and [`Image::elf`].
     pub fn publish_debug(&mut self, db: &mut dyn Db) {
-        let functions =
-            self.reached(db).filter(|(_, entry)| entry.fragment.is_code).map(|(id, _)| id).collect::<Vec<_>>();
-        self.debug.update(db, &functions, &self.entries);
-    }
-
-    /// `boot` goes at the start of flash.
-    #[tracing::instrument(skip_all)]
-    pub fn link<'a>(&'a self, db: &'a dyn Db, boot: &[u8]) -> Result<Image<'a>, Overflow> {
-        let layout = layout::layout(db, self.tables).as_ref().map_err(|overflow| {
-            let largest = overflow.largest.iter().map(|&(id, size)| (self.display_name(id), size)).collect();
-            Overflow { region: overflow.region, capacity: overflow.capacity, needed: overflow.needed, largest }
-        })?;
-        let origin = self.tables.memory(db).flash.origin;
-        let mut flash = boot.to_vec();
-        flash.resize((layout.data_load - origin) as usize + layout.data.range.len(), 0);
-        let in_place = [&layout.vectors, &layout.text, &layout.rodata].map(|section| (section, origin));
-        for (section, base) in in_place
-            .into_iter()
-            .chain([(&layout.data, layout.data.range.start.wrapping_sub(layout.data_load - origin))])
-        {
-            for &id in &section.symbols {
-                let address = layout.addresses[id as usize];
-                self.relocate(id, address, layout, &mut flash[address.wrapping_sub(base) as usize..]);
-            }
-        }
-        Ok(Image { linker: self, layout, origin, flash })
-    }
-
-    fn relocate(&self, id: SymbolId, address: u32, layout: &Layout, output: &mut [u8]) {
-        let Entry { fragment, targets, .. } = &self.entries[id as usize];
-        output[..fragment.bytes.len()].copy_from_slice(&fragment.bytes);
-        for (relocation, &target) in fragment.relocations.iter().zip(targets) {
-            let value = match relocation.target {
-                Symbol::Boundary(Boundary::DataLoad) => layout.data_load,
-                Symbol::Boundary(Boundary::DataStart | Boundary::RegionEnd) => layout.data.range.start,
-                Symbol::Boundary(Boundary::StackTop | Boundary::RegionStart) => layout.stack_top,
-                Symbol::Boundary(Boundary::StackLimit) => layout.stack_limit,
-                Symbol::Boundary(Boundary::DataEnd) => layout.data.range.end,
-                Symbol::Boundary(Boundary::ZeroedEnd) => layout.bss.range.end,
-                _ => layout.addresses[target as usize],
-            };
-            let word = match relocation.kind {
-                RelocationKind::Absolute => value | u32::from(matches!(relocation.target, Symbol::Function(_))),
-                kind => {
-                    let offset = value.wrapping_sub(address + relocation.offset + 4) as i32;
-                    let (first, second) =
-                        long_branch(kind == RelocationKind::Call, offset).expect("flash is at most 16 MB");
-                    second << 16 | first
-                }
-            };
-            output[relocation.offset as usize..][..4].copy_from_slice(&word.to_le_bytes());
-        }
+        let symbols: Vec<SymbolId> =
+            self.reached(db).filter(|(_, entry)| is_described(entry)).map(|(id, _)| id).collect();
+        self.debug.update(db, &symbols, &self.entries);
     }
 
     /// A name for people: the contents of a constant are cut short.
-    fn display_name(&self, id: SymbolId) -> String {
+    pub(crate) fn display_name(&self, id: SymbolId) -> String {
         const LONGEST_TEXT: usize = 32;
         let entry = &self.entries[id as usize];
         match entry.symbol {
@@ -292,40 +272,5 @@ impl Linker {
             }
             _ => entry.name.clone(),
         }
-    }
-}
-
-/// A linked program.
-pub struct Image<'a> {
-    pub(crate) linker: &'a Linker,
-    pub(crate) layout: &'a Layout,
-    /// The address of the first byte of `flash`.
-    pub origin: u32,
-    pub flash: Vec<u8>,
-}
-
-impl Image<'_> {
-    /// The bytes that variables take.
-    pub fn ram_size(&self) -> u32 {
-        (self.layout.data.range.len() + self.layout.bss.range.len()) as u32
-    }
-
-    #[tracing::instrument(skip_all)]
-    pub fn elf(&self, architecture: Architecture) -> Vec<u8> {
-        elf::write(self, &self.linker.debug, architecture)
-    }
-
-    /// Each section's symbols, with their addresses and sizes.
-    pub fn map(&self) -> String {
-        let mut text = String::new();
-        for (name, section) in elf::sections(self.layout) {
-            text += &format!("{:#010x} {:8} {name}\n", section.range.start, section.range.len());
-            for &id in section.symbols.iter().filter(|&&id| self.linker.entries[id as usize].fragment.size > 0) {
-                let (address, size) =
-                    (self.layout.addresses[id as usize], self.linker.entries[id as usize].fragment.size);
-                text += &format!("{address:#010x} {size:8}     {}\n", self.linker.display_name(id));
-            }
-        }
-        text
     }
 }

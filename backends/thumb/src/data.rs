@@ -1,37 +1,10 @@
-//! The layout of objects on a 32-bit little-endian target.
+//! The bytes of objects, little-endian.
 
 use clef_front::Db;
+use clef_image::objects::{alignment, offsets, size_of, stride};
 use clef_image::{Fragment, Relocation, RelocationKind};
 use clef_ir::{Boundary, Constant, Instance, Object, Scalar, Shape, Symbol};
 use clef_middle::Context;
-
-pub(crate) fn size_of(scalar: Scalar) -> u32 {
-    if scalar == Scalar::Pointer { 4 } else { scalar.bits() / 8 }
-}
-
-/// A 64-bit field is always accessed as two words, so nothing needs more than four.
-fn alignment_of(scalar: Scalar) -> u32 {
-    size_of(scalar).min(4)
-}
-
-pub(crate) fn alignment(shape: Shape) -> u32 {
-    shape.fields().map(alignment_of).max().unwrap_or(1)
-}
-
-/// The offset of each field. They keep their order, so a closure's code pointers are where every caller expects them.
-pub(crate) fn offsets(shape: Shape) -> impl Iterator<Item = u32> {
-    shape.fields().scan(0u32, |end, scalar| {
-        let offset = end.next_multiple_of(alignment_of(scalar));
-        *end = offset + size_of(scalar);
-        Some(offset)
-    })
-}
-
-/// The size of one element of an array.
-pub fn stride(shape: Shape) -> u32 {
-    let end = offsets(shape).zip(shape.fields()).last().map_or(0, |(offset, scalar)| offset + size_of(scalar));
-    end.next_multiple_of(alignment(shape))
-}
 
 /// The bytes of anything but a function.
 pub fn data(db: &dyn Db, symbol: Symbol) -> Fragment {

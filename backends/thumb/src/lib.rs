@@ -16,11 +16,12 @@ use std::sync::Arc;
 use clef_front::diagnostic::Diagnostic;
 use clef_front::{Db, Loc};
 use clef_image::Fragment;
+use clef_image::objects::stride;
 use clef_ir::optimise::Goal;
 use clef_ir::{Instance, Symbol};
 use clef_middle::{Context, InstanceKey, Settings};
 
-pub use crate::data::{data, stride, vector_table};
+pub use crate::data::{data, vector_table};
 use crate::isa::{Instruction, Isa};
 
 /// The instruction set to generate. There is one for each database.

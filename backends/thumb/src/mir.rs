@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
-use clef_front::Loc;
-use clef_ir::{Condition, Symbol};
+use clef_front::{InlinedCall, Loc};
+use clef_image::CallTarget;
+use clef_ir::{Condition, SourceVariable, Symbol};
 use smallvec::SmallVec;
 
 use crate::isa::{Instruction, Isa, Reg, Role};
@@ -22,7 +23,22 @@ pub(crate) struct Function {
     /// The size of each object in the frame.
     pub objects: Vec<u32>,
     pub incoming_bytes: u32,
+    /// What it calls, with the bytes that the callee pops, or None for a tail call.
+    pub calls: Vec<(CallTarget, Option<u32>)>,
+    /// Whether it mentions a register that holds the priority of an interrupt.
+    pub sets_priorities: bool,
+    /// The source's variables, each with the inlined call that it belongs to.
+    pub variables: Vec<(SourceVariable, Option<InlinedCall>)>,
+    /// From the instruction of each index on, a piece of a variable has this value.
+    pub notes: Vec<(usize, Piece, Source)>,
     pub loc: Loc,
+}
+
+/// A word of one of [`Function::variables`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Piece {
+    pub variable: u32,
+    pub word: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +72,8 @@ pub(crate) enum Kind {
         stack_bytes: u32,
     },
     Semihost,
+    /// Stands for an [`clef_ir::Op::Describe`] until selection ends.
+    Note(clef_ir::Value),
     /// Traps unless the condition holds.
     Check(Condition),
     SetIf(Reg, Condition),

@@ -12,7 +12,7 @@ use clef_middle::{Context, Hooks, Reflected};
 use clef_thumb::isa::Isa;
 
 use crate::database::Database;
-use crate::vectors::FIRST_INTERRUPT;
+use crate::firmware::FIRST_INTERRUPT;
 use crate::with_large_stack;
 
 /// Each board's name, and the module and value of the library that describe it.

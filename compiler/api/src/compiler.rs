@@ -45,6 +45,13 @@ pub enum Emit {
     Ir,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Job {
+    Check,
+    Measure,
+    Build,
+}
+
 /// A check of a program without a board goes as far as code generation, with this one.
 const STAND_IN_BOARD: &str = "qemu-m33";
 
@@ -136,26 +143,36 @@ impl Compiler {
         &self.inputs.folder
     }
 
+    /// The stem of the artifacts' names, once the project is loaded.
+    pub fn name(&self) -> Option<&str> {
+        Some(&self.inputs.project.as_ref()?.as_ref().ok()?.name)
+    }
+
     pub fn build(&mut self) -> Report {
-        self.run(true)
+        self.run(Job::Build)
     }
 
     /// The diagnostics of a build, without artifacts. A package without an entry point checks as a library.
     pub fn check(&mut self) -> Report {
-        self.run(false)
+        self.run(Job::Check)
     }
 
-    fn run(&mut self, wants_artifacts: bool) -> Report {
+    /// Tells what takes the flash, the RAM and the stack. It gives no artifacts, and ignores budgets.
+    pub fn measure(&mut self) -> Report {
+        self.run(Job::Measure)
+    }
+
+    fn run(&mut self, job: Job) -> Report {
         let mut report = Report::default();
         with_large_stack(|| {
-            let problems = self.compile(wants_artifacts, &mut report).err().unwrap_or_default();
+            let problems = self.compile(job, &mut report).err().unwrap_or_default();
             report.diagnostics.extend(problems.into_iter().map(Into::into));
         });
         report.executed = self.db.take_executed();
         report
     }
 
-    fn compile(&mut self, wants_artifacts: bool, report: &mut Report) -> Result<(), Vec<Problem>> {
+    fn compile(&mut self, job: Job, report: &mut Report) -> Result<(), Vec<Problem>> {
         self.read_inputs()?;
         workers::map(&self.db, &self.publisher.edited_files(), |db, &file| Publisher::prepare(db, file));
         self.publisher.settle(&mut self.db);
@@ -163,28 +180,26 @@ impl Compiler {
         report.diagnostics.extend(
             self.publisher.diagnostics().map(|found| found.clone().map_place(|span| place_of(&self.db, span)).into()),
         );
-        if self.options.warnings_are_errors {
-            report.diagnostics.iter_mut().for_each(|found| found.severity = Severity::Error);
-        }
+        self.promote_warnings(report);
         let Some(Ok(project)) = &self.inputs.project else { return Ok(()) };
         if report.has_errors() {
             return Ok(());
         }
         let fail = |problem: Box<Problem>| vec![*problem];
         let chosen = chosen_board(&self.db, project).map_err(fail)?;
-        let Some(entry) = entry_point(&self.db, project, wants_artifacts).map_err(fail)? else { return Ok(()) };
+        let Some(entry) = entry_point(&self.db, project, job != Job::Check).map_err(fail)? else { return Ok(()) };
         let has_board = chosen.is_ok();
         let (descriptor, board) = match (chosen, board::built_in(STAND_IN_BOARD)) {
-            (Err(_), Some(stand_in)) if !wants_artifacts => evaluated_board(&self.db, stand_in),
+            (Err(_), Some(stand_in)) if job == Job::Check => evaluated_board(&self.db, stand_in),
             (chosen, _) => chosen,
         }
         .map_err(fail)?;
         report.emulator.clone_from(&board.emulator);
         report.probe.clone_from(&board.probe);
-        let outcome = self.firmware.build(&mut self.db, project, &board, &self.options, wants_artifacts);
+        let outcome = self.firmware.build(&mut self.db, project, &board, &self.options, job);
         let located = |found: diagnostic::Diagnostic<Loc>| located(&self.db, found);
-        (report.size, report.artifacts) = match outcome {
-            Ok((size, artifacts)) => (has_board.then_some(size), artifacts),
+        let linked = match outcome {
+            Ok(linked) => linked,
             Err(Failure::Code(diagnostics)) => {
                 let relevant = diagnostics.into_iter().filter(|found| has_board || found.code != Code::NotOnBoard);
                 return Err(relevant.map(located).collect());
@@ -194,7 +209,21 @@ impl Compiler {
             Err(Failure::Board(found)) => return Err(vec![located(found.map_place(|()| Loc::head(descriptor)))]),
             Err(Failure::Other(problem)) => return Err(fail(problem)),
         };
+        if let Some(warning) = linked.warning.filter(|_| has_board) {
+            report.diagnostics.push(located(warning.map_place(|()| Loc::head(entry))).into());
+        }
+        self.promote_warnings(report);
+        if !report.has_errors() {
+            (report.size, report.usage, report.artifacts) =
+                (has_board.then_some(linked.size), linked.usage, linked.artifacts);
+        }
         Ok(())
+    }
+
+    fn promote_warnings(&self, report: &mut Report) {
+        if self.options.warnings_are_errors {
+            report.diagnostics.iter_mut().for_each(|found| found.severity = Severity::Error);
+        }
     }
 
     #[tracing::instrument(skip_all)]

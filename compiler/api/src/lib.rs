@@ -24,10 +24,10 @@ mod firmware;
 mod host;
 mod project;
 mod report;
-mod vectors;
 mod workers;
 
 pub use board::{BoardInfo, Emulator, boards};
+pub use clef_image::{StackStep, SymbolUsage, Usage};
 pub use compiler::{Compiler, Emit, Goal, Options};
 pub use host::{DiskHost, Host, MemoryHost};
 pub use project::{MANIFEST_EXTENSION, is_manifest, is_source};

@@ -17,6 +17,8 @@ pub struct Report {
     /// Empty after an error, and after a check. The ELF comes first.
     pub artifacts: Vec<Artifact>,
     pub size: Option<Size>,
+    /// Only from [`crate::Compiler::measure`].
+    pub usage: Option<crate::Usage>,
     pub emulator: Option<Emulator>,
     /// The chip's name in probe-rs.
     pub probe: Option<String>,
@@ -40,8 +42,12 @@ pub struct Artifact {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
     pub flash: u32,
-    /// Variables alone. The stack has the rest.
+    /// Variables alone. The region and the stack have the rest.
     pub ram: u32,
+    pub region: u32,
+    /// The worst case, with interrupts. None where recursion leaves it without a bound.
+    pub stack: Option<u32>,
+    pub stack_room: u32,
 }
 
 /// The queries that ran, from salsa's own events.

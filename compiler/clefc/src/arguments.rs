@@ -44,6 +44,23 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         drive: Option<PathBuf>,
     },
+    /// Show what takes the flash and the RAM, and the worst case of the stack
+    Size {
+        #[command(flatten)]
+        build: BuildArguments,
+        /// Also write a page with a treemap, beside the artifacts
+        #[arg(long)]
+        html: bool,
+    },
+    /// Show the source line of an address, such as that of a fault
+    #[command(alias = "addr2line")]
+    Locate {
+        /// In hexadecimal
+        #[arg(value_parser = hexadecimal)]
+        address: u32,
+        /// The ELF file that was flashed, or its project [default: the nearest project]
+        path: Option<PathBuf>,
+    },
     /// List the built-in boards
     Boards,
     /// Say what an error or a warning means, and what to do about it
@@ -118,6 +135,10 @@ enum Kind {
 pub enum MessageFormat {
     Human,
     Json,
+}
+
+fn hexadecimal(text: &str) -> Result<u32, std::num::ParseIntError> {
+    u32::from_str_radix(text.trim_start_matches("0x").trim_start_matches("0X"), 16)
 }
 
 impl BuildArguments {

@@ -1,6 +1,7 @@
 //! The `clefc` command.
 
 mod arguments;
+mod debug;
 mod emulator;
 mod explain;
 mod flash;
@@ -8,6 +9,7 @@ mod messages;
 mod new;
 mod output;
 mod session;
+mod size;
 mod timings;
 mod watch;
 
@@ -42,6 +44,8 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Run(arguments) => return emulator::run(&Session::open(arguments).finish(Job::Build)?),
         Command::Flash { build, drive } => flash::flash(&Session::open(build).finish(Job::Build)?, drive.as_deref())?,
         Command::Watch { build, then } => watch::watch(Session::open(build), &then)?,
+        Command::Size { build, html } => drop(Session::open(build).finish(Job::Size { html })?),
+        Command::Locate { address, path } => debug::locate(address, &session::built_elf(path))?,
         Command::Explain { code } => explain::explain(&code)?,
         Command::Boards => messages::list_boards(),
     }

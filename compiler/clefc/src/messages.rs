@@ -1,7 +1,7 @@
 //! What the command prints: text for people on standard error, or JSON on standard output.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
@@ -54,7 +54,12 @@ impl Reporter<'_> {
         if self.format == MessageFormat::Json {
             return print_line(&built_event(report, is_ok, elapsed));
         }
-        if is_ok {
+        if is_ok && report.usage.is_some() {
+            return report
+                .artifacts
+                .iter()
+                .for_each(|page| tell(&format!("Wrote {}", folder.join(&page.name).display())));
+        } else if is_ok {
             return tell(&success(report, folder, elapsed));
         }
         match report.diagnostics.iter().filter(|found| found.severity == Severity::Error).count() {
@@ -67,12 +72,13 @@ impl Reporter<'_> {
 
 fn success(report: &Report, folder: &Path, elapsed: Duration) -> String {
     let milliseconds = elapsed.as_secs_f64() * 1000.0;
-    let Some(Size { flash, ram, .. }) = report.size.filter(|_| !report.artifacts.is_empty()) else {
+    let Some(Size { flash, ram, stack, .. }) = report.size.filter(|_| !report.artifacts.is_empty()) else {
         return format!("Checked in {milliseconds:.1} ms");
     };
     let files: Vec<String> =
         report.artifacts.iter().map(|file| folder.join(&file.name).display().to_string()).collect();
-    format!("Built {} in {milliseconds:.1} ms: {flash} bytes of flash, {ram} of RAM", files.join(", "))
+    let stack = stack.map_or("no bound on the stack".to_owned(), |bound| format!("at most {bound} of stack"));
+    format!("Built {} in {milliseconds:.1} ms: {flash} bytes of flash, {ram} of RAM, {stack}", files.join(", "))
 }
 
 fn built_event(report: &Report, is_ok: bool, elapsed: Duration) -> serde_json::Value {
@@ -85,6 +91,7 @@ fn built_event(report: &Report, is_ok: bool, elapsed: Duration) -> serde_json::V
     if let Some(size) = report.size.filter(|_| is_ok) {
         event["flash"] = size.flash.into();
         event["ram"] = size.ram.into();
+        event["stack"] = size.stack.into();
     }
     event
 }
@@ -120,6 +127,20 @@ pub fn list_boards() {
 pub fn refuse(message: &str, hint: &str) -> Failure {
     tell(&Renderer::styled().render(&[Level::ERROR.primary_title(message).element(Level::HELP.message(hint))]));
     Failure::Usage
+}
+
+/// Tells that the running program stopped, at a line of a file, with the calls that led there.
+pub fn tell_of_fault(message: &str, place: Option<(PathBuf, u32)>, calls: &str) {
+    let source = place.and_then(|(path, line)| {
+        let text = std::fs::read_to_string(&path).ok()?.lines().nth(line.checked_sub(1)? as usize)?.to_owned();
+        Some((path.display().to_string(), line as usize, text))
+    });
+    let snippets = source.iter().map(|(path, line, text)| {
+        let code = text.len() - text.trim_start().len()..text.len();
+        Snippet::source(text).line_start(*line).path(path).annotation(AnnotationKind::Primary.span(code))
+    });
+    let note = (!calls.is_empty()).then(|| Level::NOTE.no_name().message(calls));
+    tell(&Renderer::styled().render(&[Level::ERROR.primary_title(message).elements(snippets).elements(note)]));
 }
 
 /// A reader that has gone away is no reason to stop, here or in [`print_line`].

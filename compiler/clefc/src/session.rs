@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use clef_compiler::{Compiler, DiskHost, Emulator, Host, Report, is_manifest};
+use clef_compiler::{Artifact, Compiler, DiskHost, Emulator, Host, Report, Size, is_manifest};
 
 use crate::arguments::BuildArguments;
 use crate::messages::{self, Reporter};
 use crate::timings::Timings;
-use crate::{Failure, output};
+use crate::{Failure, output, size};
+
+const TARGETS: &str = "targets";
 
 pub struct Session {
     pub compiler: Compiler,
@@ -20,11 +22,15 @@ pub struct Session {
 pub enum Job {
     Build,
     Check,
+    Size { html: bool },
 }
 
 pub struct Built {
     pub elf: PathBuf,
     pub uf2: Option<PathBuf>,
+    /// The project's.
+    pub folder: PathBuf,
+    pub size: Option<Size>,
     pub emulator: Option<Emulator>,
     pub probe: Option<String>,
 }
@@ -43,8 +49,12 @@ impl Session {
 
     pub fn run(&mut self, job: Job) -> Result<Built, Failure> {
         let started = Instant::now();
-        let mut report = if job == Job::Build { self.compiler.build() } else { self.compiler.check() };
-        let folder = self.arguments.out.clone().unwrap_or_else(|| self.compiler.folder().join("targets"));
+        let mut report = match job {
+            Job::Build => self.compiler.build(),
+            Job::Check => self.compiler.check(),
+            Job::Size { html } => self.measure(html),
+        };
+        let folder = self.arguments.out.clone().unwrap_or_else(|| self.compiler.folder().join(TARGETS));
         if self.arguments.wants_dep_info() && !report.artifacts.is_empty() {
             report.artifacts.push(output::dep_info(&folder, &report.artifacts, self.compiler.inputs()));
         }
@@ -59,8 +69,33 @@ impl Session {
         self.timings.iter().for_each(Timings::print);
         let elf = folder.join(report.artifacts.first().map_or("", |artifact| &artifact.name));
         let uf2 = report.artifacts.iter().find(|file| file.name.ends_with(".uf2")).map(|file| folder.join(&file.name));
-        outcome.map(|()| Built { elf, uf2, emulator: report.emulator, probe: report.probe })
+        outcome.map(|()| Built {
+            elf,
+            uf2,
+            probe: report.probe,
+            folder: self.compiler.folder().to_owned(),
+            size: report.size,
+            emulator: report.emulator,
+        })
     }
+
+    fn measure(&mut self, wants_html: bool) -> Report {
+        let mut report = self.compiler.measure();
+        if let (Some(size), Some(usage), Some(name)) = (report.size, &report.usage, self.compiler.name()) {
+            size::print(size, usage, self.arguments.message_format);
+            let page = || Artifact { name: format!("{name}.html"), bytes: size::treemap(name, size, usage).into() };
+            report.artifacts.extend(wants_html.then(page));
+        }
+        report
+    }
+}
+
+/// The image that a project's last build wrote. Any other path is taken for an image itself.
+pub fn built_elf(path: Option<PathBuf>) -> PathBuf {
+    let path = path.unwrap_or_else(nearest_project);
+    let mut compiler = Compiler::new(DiskHost, &path, Default::default());
+    compiler.load();
+    compiler.name().map_or(path, |name| compiler.folder().join(TARGETS).join(format!("{name}.elf")))
 }
 
 /// An error that is in no file is in the command.

@@ -60,6 +60,7 @@ codes! {
     DiscardedValue = "W0003",
     MisspeltCase = "W0004",
     Unused = "W0005",
+    MayOverflow = "W0010",
 }
 
 impl Code {

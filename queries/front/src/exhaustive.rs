@@ -89,7 +89,7 @@ impl<'a> Checker<'a> {
     }
 
     fn warn(&mut self, code: Code, site: Site, message: String, hint: &str) {
-        self.diagnostics.push(Diagnostic::new(code, Loc { def: self.def, site }, message, hint));
+        self.diagnostics.push(Diagnostic::new(code, Loc::new(self.def, site), message, hint));
     }
 
     /// Values, written as patterns, that `row` matches and `rows` do not.

@@ -54,7 +54,7 @@ pub(crate) fn checked_file(db: &dyn Db, file: SourceFile) -> CheckedFile {
     for (&def, &first) in outline.defs.keys().zip(first_lines(db, file)) {
         let key = DefKey::new(db, def);
         let lowered = hir::lowered(db, key);
-        located.extend(lowered.diagnostics.iter().map(|found| found.clone().map_place(|site| Loc { def, site })));
+        located.extend(lowered.diagnostics.iter().map(|found| found.clone().map_place(|site| Loc::new(def, site))));
         let lines = Lines { first, offsets: lowered.line_offsets.clone() };
         let mut export = Export { def, signature: None, type_def: None, body: None, traits: Traits::default(), lines };
         if def.is_type {

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use internment::Intern;
 
-use crate::Name;
+use crate::{InlinedCall, Name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FileId {
@@ -166,10 +166,21 @@ impl Site {
 pub struct Loc {
     pub def: DefId,
     pub site: Site,
+    /// Only the optimiser sets this.
+    pub inlined_by: Option<InlinedCall>,
 }
 
 impl Loc {
+    pub fn new(def: DefId, site: Site) -> Self {
+        Self { def, site, inlined_by: None }
+    }
+
     pub fn head(def: DefId) -> Self {
-        Self { def, site: Site::HEAD }
+        Self::new(def, Site::HEAD)
+    }
+
+    /// The place in the text, wherever its code has gone.
+    pub fn as_written(self) -> Self {
+        Self::new(self.def, self.site)
     }
 }

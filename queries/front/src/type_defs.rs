@@ -121,7 +121,7 @@ impl<'db> Annotations<'db> {
 
     pub fn unresolved(self, path: PathId, locals: &[Name], site: Site) -> Option<Diagnostic<Loc>> {
         let resolver = Resolver::at(self.view.db, self.def)?;
-        Some(resolver.explain(&self.definition.paths[path.0 as usize], locals, Loc { def: self.def, site }))
+        Some(resolver.explain(&self.definition.paths[path.0 as usize], locals, Loc::new(self.def, site)))
     }
 
     /// `variable` gives the type of a named variable or of `_`, if it may appear here.
@@ -131,7 +131,7 @@ impl<'db> Annotations<'db> {
         variable: &mut dyn FnMut(Option<Name>) -> Option<Ty>,
         diagnostics: &mut Vec<Diagnostic<Loc>>,
     ) -> Ty {
-        let place = Loc { def: self.def, site: annotation.site };
+        let place = Loc::new(self.def, annotation.site);
         let mut inner = |part: &TypeRef| self.resolve(part, variable, diagnostics);
         let found = match &annotation.kind {
             TypeRefKind::Tuple(parts) => Ok(Ty::new(TyKind::Tuple(parts.iter().map(inner).collect()))),

@@ -10,7 +10,7 @@ impl fmt::Display for Function {
             let params: Vec<String> =
                 data.params.iter().map(|&param| format!("{param}: {:?}", self[param].ty)).collect();
             writeln!(formatter, "{block}({}):", params.join(", "))?;
-            for &value in &data.insts {
+            for value in self.code_in(block) {
                 let inst = &self[value];
                 formatter.write_str("    ")?;
                 if matches!(inst.op, Op::Call(_)) {

@@ -8,7 +8,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Callee, Condition, Constant, Op, Scalar, Symbol};
+use crate::{Callee, Condition, Constant, Op, Scalar, SourceVariable, Symbol};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -35,6 +35,8 @@ pub struct Function {
     pub values: PrimaryMap<Value, Inst>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub variables: PrimaryMap<Variable, Scalar>,
+    /// The variables that hold each `let mutable` of the source, until SSA form is built.
+    pub described: Vec<(SourceVariable, Vec<Variable>)>,
     pub loc: Loc,
     constants: FxHashMap<(Op, Scalar), Value>,
 }
@@ -126,7 +128,8 @@ impl Exit {
 impl Function {
     pub fn new(results: Vec<Scalar>, loc: Loc) -> Self {
         let (values, blocks, variables) = (PrimaryMap::new(), PrimaryMap::new(), PrimaryMap::new());
-        let mut function = Self { results, values, blocks, variables, loc, constants: FxHashMap::default() };
+        let mut function =
+            Self { results, values, blocks, variables, described: Vec::new(), loc, constants: FxHashMap::default() };
         function.add_block();
         function
     }
@@ -222,9 +225,18 @@ impl Function {
         self.blocks.values().flat_map(|block| block.insts.iter().copied())
     }
 
+    /// The instructions of a block, without those that are only for debuggers.
+    pub fn code_in(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
+        self[block].insts.iter().copied().filter(|&inst| !matches!(self[inst].op, Op::Describe(_)))
+    }
+
+    pub fn is_empty(&self, block: Block) -> bool {
+        self.code_in(block).next().is_none()
+    }
+
     /// Every operand in `block`.
     pub fn uses_in(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
-        let operands = self[block].insts.iter().flat_map(|&inst| self[inst].args.iter().copied());
+        let operands = self.code_in(block).flat_map(|inst| self[inst].args.iter().copied());
         operands.chain(self[block].exit.uses())
     }
 
@@ -258,6 +270,13 @@ impl Function {
     pub fn append_call(&mut self, block: Block, callee: Callee, args: &[Value], results: &[Scalar], loc: Loc) -> Args {
         let call = self.append(block, Op::Call(callee), Scalar::I32, args, loc);
         (0..).zip(results).map(|(index, &ty)| self.append(block, Op::Result(index), ty, &[call], loc)).collect()
+    }
+
+    /// Tells debuggers that a variable of the source now has the values of `variables`.
+    pub fn describe(&mut self, block: Block, source: SourceVariable, variables: &[Variable], loc: Loc) {
+        let read = |&variable| self.append(block, Op::Get(variable), self.variables[variable], &[], loc);
+        let values: Args = variables.iter().map(read).collect();
+        self.append(block, Op::Describe(source), Scalar::I32, &values, loc);
     }
 
     /// If `block` ends in a tail call, makes that a call and a return.

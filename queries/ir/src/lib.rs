@@ -20,4 +20,6 @@ pub mod verify;
 pub use float::FloatOp;
 pub use function::{Args, Block, BlockData, Edge, Exit, ExitKind, Function, Inst, Value, Variable};
 pub use op::{BinaryOp, Callee, Condition, Dispatch, Hook, MachineOp, Op, Scalar, Shape, ShapeClass};
-pub use symbol::{Boundary, Capture, Constant, Instance, Object, Part, Symbol, Thunk};
+pub use symbol::{
+    Boundary, Capture, Constant, Instance, Object, Part, SourceVariable, SourceVariableData, Symbol, Thunk,
+};

@@ -4,7 +4,7 @@ use clef_front::diagnostic::Code;
 use clef_front::types::Ty;
 use internment::Intern;
 
-use crate::{Constant, Instance, Part};
+use crate::{Constant, Instance, Part, SourceVariable};
 
 /// Everything up to 32 bits is held and computed as a 32-bit word. There the type only promises a range, and says
 /// how much memory the value takes.
@@ -365,6 +365,9 @@ pub enum Op {
     Machine(MachineOp),
     /// A flag and a text. If specialisation finds the flag set, the text is a compile error. Else it goes away.
     RejectIf(Code),
+    /// For debuggers: from here on, these are the scalars of a variable of the source. They do not count as used, and
+    /// may be values that no longer exist here.
+    Describe(SourceVariable),
     /// A variable's value. Only between passes that break SSA form and [`crate::optimise::construct_ssa`].
     Get(crate::Variable),
     Set(crate::Variable),
@@ -386,7 +389,13 @@ impl Op {
         self.is_barrier()
             || matches!(
                 self,
-                Self::Store(..) | Self::Check(_) | Self::Assume(_) | Self::Set(_) | Self::Yield | Self::RejectIf(_)
+                Self::Store(..)
+                    | Self::Check(_)
+                    | Self::Assume(_)
+                    | Self::Set(_)
+                    | Self::Yield
+                    | Self::RejectIf(_)
+                    | Self::Describe(_)
             )
     }
 

@@ -93,7 +93,7 @@ fn length_of_run(function: &Function, insts: &[Value]) -> usize {
             (Op::Load(..), Op::Load(..)) | (Op::Store(..), Op::Store(..)) if first.args[0] == next.args[0] => {
                 length = index + 1
             }
-            (_, Op::Convert | Op::Binary(_)) => {}
+            (_, Op::Describe(_) | Op::Convert | Op::Binary(_)) => {}
             _ => break,
         }
     }

@@ -110,6 +110,16 @@ impl fmt::Display for Instance {
     }
 }
 
+/// A parameter or a local of the source.
+pub type SourceVariable = Intern<SourceVariableData>;
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct SourceVariableData {
+    pub name: Name,
+    pub ty: Ty,
+    pub is_parameter: bool,
+}
+
 /// An address that the linker decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {

@@ -28,6 +28,9 @@ pub fn verify(function: &Function) -> Result<(), String> {
         };
         let mut previous = None;
         for &value in data.params.iter().chain(&data.insts) {
+            if let Op::Describe(_) = function[value].op {
+                continue;
+            }
             function[value].args.iter().try_for_each(|&operand| available(operand, &defined))?;
             require(!std::mem::replace(&mut defined[value.as_u32() as usize], true), || {
                 format!("{value} is defined twice")
@@ -73,7 +76,7 @@ fn is_well_typed(function: &Function, value: Value, previous: Option<Value>) -> 
         Op::New(shape) | Op::Boxed(shape) => shape.fields().map(Scalar::computed).eq(operands),
         Op::NewArray(_) | Op::VolatileLoad => operands == [I32],
         Op::VolatileStore(_) => operands == [I32, I32],
-        Op::Call(_) | Op::Machine(_) | Op::Yield => true,
+        Op::Call(_) | Op::Machine(_) | Op::Yield | Op::Describe(_) => true,
         Op::Result(_) => previous.is_some_and(|previous| {
             let call = if let Op::Result(_) = function[previous].op { function[previous].args[0] } else { previous };
             matches!(function[call].op, Op::Call(_)) && inst.args[..] == [call]

@@ -89,7 +89,8 @@ pub fn analyse_handlers(db: &dyn Db, handlers: &[Instance]) -> HandlerFacts {
         let is_closure = !matches!(instance.part, Part::Lambda(_)) && !context.summary(instance).relinked.is_empty();
         let through_captures = is_closure.then(|| relink(Loc::head(instance.def)));
         for diagnostic in effects.faults.iter().chain(&through_captures) {
-            if facts.faults.iter().all(|earlier| earlier.diagnostic.place != diagnostic.place) {
+            if facts.faults.iter().all(|earlier| earlier.diagnostic.place.as_written() != diagnostic.place.as_written())
+            {
                 let mut way: Vec<Instance> = std::iter::successors(Some(instance), |callee| callers[callee]).collect();
                 way.reverse();
                 facts.faults.push(HandlerFault { diagnostic: diagnostic.clone(), way });

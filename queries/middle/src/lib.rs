@@ -22,12 +22,14 @@ mod placement;
 mod reflect;
 mod representation;
 mod specialise;
+mod structure;
 
 pub use context::Context;
 pub use cycles::find_cycle;
 pub use interrupts::{HandlerFacts, HandlerFault, analyse_handlers};
 pub use optimise::Finished;
 pub use reflect::Reflected;
+pub use structure::{Case, Member, Structure, Structures};
 
 use clef_front::DefId;
 use clef_ir::Instance;

@@ -115,7 +115,9 @@ impl Placement {
                     }
                     continue;
                 }
-                _ if diagnostics.iter().any(|earlier| earlier.place == function[value].loc) => {}
+                _ if diagnostics
+                    .iter()
+                    .any(|earlier| earlier.place.as_written() == function[value].loc.as_written()) => {}
                 _ => diagnostics.push(homeless(home, shape, function[value].loc)),
             }
             if let Op::NewArray(_) = function[value].op {

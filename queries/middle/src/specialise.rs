@@ -23,7 +23,7 @@ pub(crate) fn specialised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Functi
     let instance = key.instance(db);
     let context = Context::new(db, instance.def);
     let statics = |def, index| context.object(def, index);
-    let mut function = lower::lower(context, instance);
+    let mut function = lower::lower(context, instance, true);
     optimise::simplify(&mut function, &statics);
     for _ in 0..MAX_ROUNDS {
         let has_evaluated = crate::compile_time::evaluate_calls(context, &mut function);

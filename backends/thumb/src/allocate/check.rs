@@ -71,6 +71,7 @@ impl Checker<'_> {
                 }
                 *state.at(to) = contents;
             }
+            Step::Note(..) => {}
             Step::BeginCopies(index) => self.copies(index, state, true),
             Step::EndCopies(index) => self.copies(index, state, false),
             Step::Inst(index, ref inst) => {

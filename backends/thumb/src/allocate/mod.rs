@@ -14,11 +14,13 @@ mod moves;
 mod positions;
 mod rewrite;
 mod scan;
+mod variables;
 
 pub(crate) use check::check;
+pub(crate) use variables::track_variables;
 
 use crate::isa::{Isa, Reg};
-use crate::mir::{Function, Inst, Word};
+use crate::mir::{Function, Inst, Piece, Word};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Allocated {
@@ -50,6 +52,8 @@ pub(crate) enum Step {
     /// The moves between these two carry out the copies or the constant of this index. They are for the checker.
     BeginCopies(usize),
     EndCopies(usize),
+    /// For debuggers: where a piece of a variable is now, if anywhere.
+    Note(Piece, [Option<Location>; 2]),
 }
 
 pub(crate) fn allocate(function: &Function, isa: Isa) -> Allocated {

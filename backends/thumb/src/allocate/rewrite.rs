@@ -21,15 +21,24 @@ pub(super) fn rewrite(
     rewriter.choose_where_to_store(positions, &gaps);
     gaps.sort_by_key(|gap| (gap.inst, gap.phase));
     let mut gaps = gaps.chunk_by(|first, second| (first.inst, first.phase) == (second.inst, second.phase)).peekable();
+    let mut notes = function.notes.iter().peekable();
     let mut blocks = Vec::with_capacity(function.blocks.len());
     for block in &function.blocks {
         let mut steps = Vec::with_capacity(block.insts.len() + 4);
         for inst in block.insts.clone() {
+            while let Some(group) =
+                gaps.next_if(|group| group[0].inst == inst && group[0].phase <= Phase::BeforeReading)
+            {
+                rewriter.close_gaps(group, &mut steps);
+            }
+            while let Some(&(_, piece, source)) = notes.next_if(|note| note.0 == inst) {
+                let place = rewriter.place_of(source, inst);
+                let mirror =
+                    if let (Source::Reg(reg), Some(_)) = (source, place) { rewriter.mirror(reg) } else { None };
+                steps.push(Step::Note(piece, [place, mirror.filter(|_| mirror != place)]));
+            }
             while let Some(group) = gaps.next_if(|group| group[0].inst == inst) {
-                let needed = group
-                    .iter()
-                    .filter(|gap| !(rewriter.stores_at_definitions[gap.web] && matches!(gap.to, Location::Slot(_))));
-                rewriter.add_moves(needed.map(|gap| (gap.to, gap.from)).collect(), None, &mut steps);
+                rewriter.close_gaps(group, &mut steps);
             }
             rewriter.instruction(inst, &mut steps);
         }
@@ -136,6 +145,25 @@ impl<'a> Rewriter<'a> {
         let parts = &self.parts[self.liveness.web_of(reg)];
         let index = parts.partition_point(|&part| self.intervals[part as usize].start() <= position);
         self.location_of(&self.intervals[parts[index.saturating_sub(1)] as usize])
+    }
+
+    /// Where a value is as an instruction starts, unless it is dead by then.
+    fn place_of(&self, source: Source, inst: usize) -> Option<Location> {
+        let reg = match source {
+            Source::Reg(reg) if reg.is_virtual() => reg,
+            Source::Reg(reg) => return Some(Location::Register(reg)),
+            Source::Word(word) => return Some(Location::Word(word)),
+            Source::Undefined => return None,
+        };
+        let ranges = &self.liveness.webs[self.liveness.web_of(reg)].ranges;
+        let reads = 2 * inst as Position;
+        first_overlap(&[LiveRange { start: reads, end: reads + 1 }], ranges).map(|_| self.location(reg, reads))
+    }
+
+    fn close_gaps(&mut self, gaps: &[Gap], steps: &mut Vec<Step>) {
+        let needed =
+            gaps.iter().filter(|gap| !(self.stores_at_definitions[gap.web] && matches!(gap.to, Location::Slot(_))));
+        self.add_moves(needed.map(|gap| (gap.to, gap.from)).collect(), None, steps);
     }
 
     fn gap_moves(&self, positions: &Positions) -> Vec<Gap> {

@@ -6,13 +6,13 @@
 
 use std::fmt::Write;
 
-use clef_front::Loc;
 use clef_image::{Fragment, Relocation, RelocationKind};
 use clef_ir::{Condition, Symbol};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
+use super::Origin;
 use crate::isa::{Address, Alu, Comparison, Encoding, Instruction, Isa, Operand, Reg, Shift, Width};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,13 +82,16 @@ const LITERAL_REACH: u32 = 1020;
 /// A pool that has to come within this many bytes takes a place where it needs no jump around it.
 const EARLY_POOL: u32 = 256;
 
+/// The origin of the code from each offset on.
+pub(super) type Origins = Vec<(u32, Origin)>;
+
 /// None if a table does not reach, or if a far branch would need a link register that is not saved.
 pub(super) fn assemble(
-    items: &[(Item, Loc)],
+    items: &[(Item, Origin)],
     isa: Isa,
     may_clobber_link: bool,
     listing: Option<&mut String>,
-) -> Option<Fragment> {
+) -> Option<(Fragment, Origins)> {
     let label_count = items
         .iter()
         .filter_map(|(item, _)| if let Item::Label(label) = item { Some(label.index() + 1) } else { None })
@@ -124,7 +127,7 @@ pub(super) fn assemble(
 struct Assembler<'a> {
     isa: Isa,
     may_clobber_link: bool,
-    items: &'a [(Item, Loc)],
+    items: &'a [(Item, Origin)],
     /// Which of its forms each branch or table has, from the shortest.
     forms: Vec<u8>,
     addresses: Vec<u32>,
@@ -308,10 +311,11 @@ impl Assembler<'_> {
         end
     }
 
-    fn encode(&self, listing: Option<&mut String>) -> Fragment {
+    fn encode(&self, listing: Option<&mut String>) -> (Fragment, Origins) {
+        let mut origins = Origins::with_capacity(self.items.len());
         let mut output = Output { fragment: Fragment::code(if self.pools.is_empty() { 2 } else { 4 }), listing };
         let mut pools = self.pools.iter().peekable();
-        for (index, (item, loc)) in self.items.iter().enumerate() {
+        for (index, (item, origin)) in self.items.iter().enumerate() {
             if let Some(pool) = pools.next_if(|pool| pool.before == index) {
                 self.write_pool(pool, &mut output);
             }
@@ -333,7 +337,7 @@ impl Assembler<'_> {
                 _ => {}
             }
             for entry in self.code(index, distance).unwrap_or_default() {
-                output.line(*loc);
+                origins.push((output.offset(), *origin));
                 output.instruction(entry.0, self.encoding(entry), note);
             }
             if let Item::Table { .. } = item {
@@ -349,7 +353,7 @@ impl Assembler<'_> {
         if output.fragment.bytes.is_empty() {
             output.instruction(Instruction::Undefined, Instruction::Undefined.encode(self.isa), None);
         }
-        Fragment { size: output.fragment.bytes.len() as u32, ..output.fragment }
+        (Fragment { size: output.fragment.bytes.len() as u32, ..output.fragment }, origins)
     }
 
     fn write_pool(&self, pool: &Pool, output: &mut Output) {
@@ -376,12 +380,6 @@ struct Output<'a> {
 impl Output<'_> {
     fn offset(&self) -> u32 {
         self.fragment.bytes.len() as u32
-    }
-
-    fn line(&mut self, loc: Loc) {
-        if self.fragment.lines.last().is_none_or(|last| last.1 != loc) {
-            self.fragment.lines.push((self.offset(), loc));
-        }
     }
 
     fn relocate(&mut self, kind: RelocationKind, target: Symbol) {

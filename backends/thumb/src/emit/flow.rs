@@ -1,16 +1,16 @@
 //! Removes jumps and repeated code once the registers are known.
 
-use clef_front::Loc;
 use clef_ir::optimise::Goal;
 use rustc_hash::FxHashMap;
 
+use super::Origin;
 use super::assemble::{Item, Label};
 use crate::Options;
 use crate::allocate::{Allocated, Step};
 use crate::isa::{Instruction, Reg};
 use crate::mir::Function;
 
-type Items = Vec<(Item, Loc)>;
+type Items = Vec<(Item, Origin)>;
 
 /// The layout order, except that the moves of a loop's back edge go before its header and fall into it. A round then
 /// ends in one branch, at the price of one jump on entry.
@@ -128,7 +128,7 @@ fn remove_unreachable(items: &mut Items, label_count: u32) {
 /// Also turns a branch over a jump into one branch.
 fn remove_jumps_to_next(items: &mut Items) {
     let mut kept: Items = Vec::with_capacity(items.len());
-    let is_next = |rest: &[(Item, Loc)], wanted: Label| {
+    let is_next = |rest: &[(Item, Origin)], wanted: Label| {
         rest.iter()
             .map_while(|(item, _)| if let Item::Label(label) = item { Some(*label) } else { None })
             .any(|label| label == wanted)
@@ -197,7 +197,7 @@ fn merge_tails(items: &mut Items, label_count: &mut u32) -> bool {
         items[start].0 = Item::Jump(label);
     }
     if !merges.is_empty() {
-        let labelled = |(place, entry): (usize, (Item, Loc))| {
+        let labelled = |(place, entry): (usize, (Item, Origin))| {
             labels.get(&place).map(|&label| (Item::Label(label), entry.1)).into_iter().chain([entry])
         };
         *items = std::mem::take(items).into_iter().enumerate().flat_map(labelled).collect();

@@ -3,6 +3,8 @@
 //! From the stack pointer up: outgoing arguments, spill slots, objects from the smallest, saved registers, and the
 //! argument area. That area is the incoming arguments, grown on entry if a tail call will need more.
 
+use clef_image::{SavedRegisters, StackUse};
+
 use super::Emitter;
 use super::assemble::Item;
 use crate::allocate::Allocated;
@@ -24,6 +26,7 @@ pub(super) struct Frame {
     incoming: u32,
     argument_area: u32,
     never_leaves: bool,
+    loses_return_address: bool,
 }
 
 impl Frame {
@@ -59,6 +62,7 @@ impl Frame {
         if saved & Reg::LR.bit() != 0 && !pops_into_pc || locals > LARGEST_IMMEDIATE_FRAME {
             saved |= SCRATCH.bit();
         }
+        let loses_return_address = never_leaves && (calls || is_huge || allocated.used & Reg::LR.bit() != 0);
         if never_leaves {
             saved = 0;
         }
@@ -67,7 +71,16 @@ impl Frame {
             saved |= unsaved.map_or(0, Reg::bit);
             locals += if unsaved.is_some() { 0 } else { 4 };
         }
-        Self { saved, locals, slots: outgoing, objects, incoming: function.incoming_bytes, argument_area, never_leaves }
+        Self {
+            saved,
+            locals,
+            slots: outgoing,
+            objects,
+            incoming: function.incoming_bytes,
+            argument_area,
+            never_leaves,
+            loses_return_address,
+        }
     }
 
     pub fn may_clobber_link(&self) -> bool {
@@ -78,8 +91,25 @@ impl Frame {
         self.slots + 4 * slot
     }
 
+    /// With the argument area.
+    pub fn size(&self) -> u32 {
+        self.locals + 4 * self.saved.count_ones() + self.argument_area
+    }
+
+    pub fn stack_use(&self, function: &Function, deepest: u32) -> StackUse {
+        let beneath = |popped: Option<u32>| popped.map_or(0, |popped| self.size() - popped);
+        let mut seen = rustc_hash::FxHashSet::default();
+        let calls =
+            function.calls.iter().map(|&(target, popped)| (target, beneath(popped))).filter(|&call| seen.insert(call));
+        StackUse { frame: deepest, calls: calls.collect(), sets_priorities: function.sets_priorities }
+    }
+
+    pub fn saved_registers(&self) -> SavedRegisters {
+        SavedRegisters { mask: self.saved, above: self.argument_area, loses_return_address: self.loses_return_address }
+    }
+
     pub fn offset(&self, place: FramePlace) -> u32 {
-        let top = self.locals + 4 * self.saved.count_ones() + self.argument_area;
+        let top = self.size();
         match place {
             FramePlace::Outgoing(offset) => offset,
             FramePlace::Object(object, offset) => self.objects[object as usize] + offset,
@@ -91,6 +121,17 @@ impl Frame {
     /// A few words of locals cost no instruction as more registers in the list. These are the highest argument registers.
     fn padding_registers(&self) -> Option<u16> {
         (self.saved != 0 && self.locals <= 16).then(|| 0xF0 >> (self.locals / 4) & 0x0F)
+    }
+}
+
+/// By how many bytes an instruction with a constant operand moves the stack pointer down.
+pub(super) fn stack_growth(instruction: Instruction) -> i32 {
+    match instruction {
+        Instruction::Push(registers) => 4 * registers.count_ones() as i32,
+        Instruction::Pop(registers) => -4 * registers.count_ones() as i32,
+        Instruction::Alu { op: Alu::Sub, dst: Reg::SP, right: Operand::Imm(bytes), .. } => bytes as i32,
+        Instruction::Alu { op: Alu::Add, dst: Reg::SP, right: Operand::Imm(bytes), .. } => -(bytes as i32),
+        _ => 0,
     }
 }
 
@@ -155,7 +196,8 @@ impl Emitter {
         while remaining > 0 && !self.try_instruction(by(remaining)) {
             if let Some(scratch) = scratch.filter(|_| remaining > LARGEST_IMMEDIATE_FRAME) {
                 self.load_word(scratch, Word::Integer(bytes as u32));
-                return self.instruction(Instruction::alu(Alu::Add, Reg::SP, Reg::SP, Operand::Reg(scratch)));
+                self.instruction(Instruction::alu(Alu::Add, Reg::SP, Reg::SP, Operand::Reg(scratch)));
+                return self.grow_stack(-bytes as i32);
             }
             self.instruction(by(508));
             remaining -= 508;

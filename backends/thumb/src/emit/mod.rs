@@ -1,6 +1,7 @@
 //! From allocated code to bytes: the frame, the expansion of fused instructions, and the order of blocks.
 
 mod assemble;
+mod debug;
 mod flow;
 mod frame;
 mod switch;
@@ -26,6 +27,7 @@ pub(crate) fn emit(
     mut listing: Option<&mut String>,
 ) -> Fragment {
     // Far branches on Thumb-1 clobber the link register, and far tables need jumps beside them. Both are found out late.
+    let order = flow::block_order(function, allocated);
     let mut attempt = |is_huge| {
         let mut emitter = Emitter {
             options,
@@ -34,31 +36,54 @@ pub(crate) fn emit(
             items: Vec::with_capacity(2 * function.insts.len()),
             label_count: function.blocks.len() as u32,
             traps: IndexMap::new(),
-            loc: function.loc,
+            origin: Origin { loc: function.loc, depth: function.incoming_bytes, popped: 0, step: 0 },
+            deepest: function.incoming_bytes,
         };
-        emitter.function(function, allocated);
+        emitter.function(function, allocated, &order);
         let items = flow::improve(emitter.items, emitter.label_count, options);
-        assemble::assemble(&items, options.isa, emitter.frame.may_clobber_link(), listing.as_deref_mut())
+        let (code, origins) =
+            assemble::assemble(&items, options.isa, emitter.frame.may_clobber_link(), listing.as_deref_mut())?;
+        let stack = emitter.frame.stack_use(function, emitter.deepest);
+        let debug = debug::describe(function, allocated, &order, &origins, &emitter.frame, &code);
+        Some(Fragment { stack, debug, ..code })
     };
     attempt(false).or_else(|| attempt(true)).expect("a function of under 16 MB assembles")
+}
+
+/// What a debugger needs to know of an item.
+#[derive(Clone, Copy, PartialEq)]
+struct Origin {
+    loc: Loc,
+    /// How far the stack pointer is, before the item, below where it will be after the function's return.
+    depth: u32,
+    /// For a call, the bytes that the callee pops.
+    popped: u32,
+    /// How many steps of the allocated code come before it.
+    step: u32,
 }
 
 struct Emitter {
     options: Options,
     frame: Frame,
     is_huge: bool,
-    items: Vec<(Item, Loc)>,
+    items: Vec<(Item, Origin)>,
     /// The first labels are those of the blocks.
     label_count: u32,
     /// Each check has its own trap, so that the address of a fault tells the line.
     traps: IndexMap<Loc, Label>,
-    loc: Loc,
+    origin: Origin,
+    deepest: u32,
 }
 
 impl Emitter {
-    fn function(&mut self, function: &Function, allocated: &Allocated) {
+    fn function(&mut self, function: &Function, allocated: &Allocated, order: &[usize]) {
+        // The places of the arguments hold in the prologue too.
+        let arrivals = allocated.blocks[0].iter().take_while(|step| matches!(step, Step::Note(..))).count() as u32;
+        self.origin.step = arrivals;
         self.prologue();
-        for block in flow::block_order(function, allocated) {
+        self.origin.step = 0;
+        for &block in order {
+            self.origin.depth = self.frame.size();
             self.push(Item::Label(Label(block as u32)));
             let successors: Vec<Label> =
                 function.blocks[block].successors.iter().map(|&successor| Label(successor as u32)).collect();
@@ -66,27 +91,32 @@ impl Emitter {
                 match *step {
                     Step::Move { to, from, spare } => self.move_value(to, from, spare),
                     Step::Inst(_, ref inst) => self.fused(inst, &successors),
-                    Step::BeginCopies(index) => self.loc = function.insts[index].loc,
-                    Step::EndCopies(_) => {}
+                    Step::BeginCopies(index) => self.origin.loc = function.insts[index].loc,
+                    Step::EndCopies(_) | Step::Note(..) => {}
                 }
+                self.origin.step += 1;
             }
         }
         for (loc, label) in std::mem::take(&mut self.traps) {
-            self.items.extend([(Item::Label(label), loc), (Item::Plain(Instruction::Undefined), loc)]);
+            self.origin = Origin { loc, depth: self.frame.size(), ..self.origin };
+            self.push(Item::Label(label));
+            self.push(Item::Plain(Instruction::Undefined));
         }
     }
 
     fn fused(&mut self, inst: &Inst, successors: &[Label]) {
-        self.loc = inst.loc;
+        self.origin.loc = inst.loc;
         match inst.kind {
             Kind::Plain => inst.body.iter().for_each(|&instruction| self.instruction(instruction)),
             Kind::LoadFrame(dst, place) => self.load_frame(dst, self.frame.offset(place)),
             Kind::StoreFrame(src, place) => self.store_frame(src, self.frame.offset(place)),
             Kind::Call { target, stack_bytes, .. } => {
+                self.origin.popped = stack_bytes;
                 self.push(match target {
                     Target::Symbol(symbol) => Item::Call(symbol),
                     Target::Register(reg) => Item::Plain(Instruction::BranchLinkExchange(reg)),
                 });
+                self.origin.depth -= std::mem::take(&mut self.origin.popped);
                 self.adjust_stack(-i64::from(stack_bytes), None);
             }
             Kind::Semihost => self.instruction(Instruction::Breakpoint(0xAB)),
@@ -114,7 +144,7 @@ impl Emitter {
             Kind::TailCall { target, stack_bytes, .. } => self.tail_call(target, stack_bytes),
             Kind::Trap => self.instruction(Instruction::Undefined),
             Kind::Unreachable => self.push(Item::Unreachable),
-            Kind::Constant(..) | Kind::Copies(_) => unreachable!("the allocator has turned copies into moves"),
+            Kind::Constant(..) | Kind::Copies(_) | Kind::Note(_) => unreachable!("{inst:?} is gone after allocation"),
         }
     }
 
@@ -160,7 +190,14 @@ impl Emitter {
     }
 
     fn push(&mut self, item: Item) {
-        self.items.push((item, self.loc));
+        let growth = if let Item::Plain(instruction) = item { frame::stack_growth(instruction) } else { 0 };
+        self.items.push((item, self.origin));
+        self.grow_stack(growth);
+    }
+
+    fn grow_stack(&mut self, bytes: i32) {
+        self.origin.depth = self.origin.depth.wrapping_add_signed(bytes);
+        self.deepest = self.deepest.max(self.origin.depth);
     }
 
     fn label(&mut self) -> Label {

@@ -1,6 +1,7 @@
 //! Arguments, results and calls.
 
 use clef_front::DefId;
+use clef_image::CallTarget;
 use clef_ir::{Callee, Instance, Scalar, Symbol, Value};
 use smallvec::SmallVec;
 
@@ -12,6 +13,9 @@ use crate::mir::{FramePlace, Kind, Source, Target, Word};
 
 /// The library module that has what the cores have no instruction for.
 const HELPERS: &str = "ClefArithmetic";
+
+/// Where a call goes, for the instruction and for the stack bound.
+type Called = (Target, CallTarget);
 
 /// The register that wants each word of a call's results, if any does.
 type Receivers = Vec<Option<Reg>>;
@@ -41,6 +45,17 @@ impl Selector<'_> {
     fn own_result_pointer(&mut self) -> Reg {
         let pointer = self.result_pointer.unwrap_or_else(|| self.temporary());
         *self.result_pointer.insert(pointer)
+    }
+
+    /// The register in which a word of one of the function's parameters arrives.
+    pub(super) fn arrival(&self, value: Value, half: u32) -> Option<Reg> {
+        let earlier = &self.ir.params()[..self.ir.params().iter().position(|&param| param == value)?];
+        let convention = self.own_convention();
+        let words: usize = earlier.iter().map(|&param| self.halves(param).len()).sum();
+        match convention.arguments[usize::from(convention.returns_in_memory()) + words + half as usize] {
+            Place::Register(reg) => Some(reg),
+            Place::Stack(_) => None,
+        }
     }
 
     pub(super) fn receive_arguments(&mut self) {
@@ -76,20 +91,31 @@ impl Selector<'_> {
         self.push(SmallVec::new(), Kind::Return(registers));
     }
 
-    /// The target, and the arguments without the code pointer of an indirect call.
-    fn target<'v>(&mut self, callee: Callee, arguments: &'v [Value]) -> (Target, &'v [Value]) {
+    /// The target, what is known of it, and the arguments without the code pointer of an indirect call.
+    fn target<'v>(&mut self, callee: Callee, arguments: &'v [Value]) -> (Called, &'v [Value]) {
         let instance = match callee {
-            Callee::Indirect(_) => return (Target::Register(self.register(arguments[0])), &arguments[1..]),
+            Callee::Indirect(dispatch) => {
+                return (
+                    (Target::Register(self.register(arguments[0])), CallTarget::Closure(dispatch)),
+                    &arguments[1..],
+                );
+            }
             Callee::Direct(instance) => instance,
             // A check without a board has no hooks, and links nothing.
             Callee::Hook(hook) => (self.hooks)(hook).unwrap_or_else(|| clef_middle::startup("fault")),
         };
-        (Target::Symbol(Symbol::Function(instance)), arguments)
+        (direct(Symbol::Function(instance)), arguments)
     }
 
     pub(super) fn call(&mut self, callee: Callee, arguments: &[Value], results: &[Value]) {
         let (target, arguments) = self.target(callee, arguments);
         self.call_target(target, arguments, self.receivers(results));
+    }
+
+    /// `arguments` is the mask of the registers that hold them.
+    pub(super) fn push_call(&mut self, (target, known): Called, arguments: u16, stack_bytes: u32) {
+        self.calls.push((known, Some(stack_bytes)));
+        self.push(SmallVec::new(), Kind::Call { target, arguments, stack_bytes });
     }
 
     pub(super) fn call_helper(&mut self, name: &str, arguments: &[Value], result: Value) {
@@ -112,12 +138,12 @@ impl Selector<'_> {
         );
     }
 
-    fn call_target(&mut self, target: Target, arguments: &[Value], receivers: Receivers) {
+    fn call_target(&mut self, target: Called, arguments: &[Value], receivers: Receivers) {
         let convention = Convention::new(self.types(arguments), receivers.iter().map(|_| Scalar::I32));
         let buffer = convention.returns_in_memory().then(|| self.frame.result_buffer(4 * convention.result_words));
         let pointer = buffer.map(|buffer| Source::Word(Word::Object(buffer)));
         let registers = self.pass(&convention, pointer, arguments, FramePlace::Outgoing);
-        self.push(SmallVec::new(), Kind::Call { target, arguments: registers, stack_bytes: convention.stack_bytes });
+        self.push_call(target, registers, convention.stack_bytes);
         let wanted = (0..).zip(receivers).filter_map(|(index, dst)| Some((index, dst?)));
         match buffer {
             Some(buffer) => wanted.for_each(|(index, dst)| {
@@ -129,7 +155,8 @@ impl Selector<'_> {
 
     /// The stack arguments overwrite this function's own, which it read on entry.
     pub(super) fn tail_call(&mut self, callee: Callee, arguments: &[Value]) {
-        let (mut target, arguments) = self.target(callee, arguments);
+        let ((mut target, known), arguments) = self.target(callee, arguments);
+        self.calls.push((known, None));
         if let (Target::Symbol(symbol), false) = (target, self.has_thumb2()) {
             target = Target::Register(self.in_register(Source::Word(Word::Address(symbol))));
         }
@@ -168,6 +195,10 @@ impl Selector<'_> {
     }
 }
 
-fn library(module: &str, name: &str) -> Target {
-    Target::Symbol(Symbol::Function(Instance::root(DefId::library(module, name), Vec::new())))
+pub(super) fn direct(symbol: Symbol) -> Called {
+    (Target::Symbol(symbol), CallTarget::Symbol(symbol))
+}
+
+fn library(module: &str, name: &str) -> Called {
+    direct(Symbol::Function(Instance::root(DefId::library(module, name), Vec::new())))
 }

@@ -1,11 +1,23 @@
 //! The operations on the processor itself.
 
-use clef_ir::{MachineOp, Value};
+use std::ops::Range;
+
+use clef_ir::{Function, MachineOp, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
 use crate::isa::{Instruction, Reg};
 use crate::mir::{Kind, Source};
+
+/// `SHPR1` to `SHPR3`, and `NVIC_IPR0` onwards.
+const PRIORITY_REGISTERS: [Range<u32>; 2] = [0xE000_ED18..0xE000_ED24, 0xE000_E400..0xE000_E5F0];
+
+/// Handlers of one priority never interrupt each other, and all start with the same.
+pub(super) fn sets_priorities(function: &Function) -> bool {
+    let is_priority = |number: i64| PRIORITY_REGISTERS.iter().any(|range| range.contains(&(number as u32)));
+    let mut operands = function.blocks.keys().flat_map(|block| function.uses_in(block));
+    operands.any(|operand| function.as_integer(operand).is_some_and(is_priority))
+}
 
 impl Selector<'_> {
     pub(super) fn machine(&mut self, op: MachineOp, value: Value, args: &[Value]) {

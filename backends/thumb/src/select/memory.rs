@@ -1,11 +1,11 @@
 //! Loads, stores and objects in the frame.
 
+use clef_image::objects::{offsets, stride};
 use clef_ir::{BinaryOp, Function, Op, Scalar, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Selector;
-use crate::data::{offsets, stride};
 use crate::isa::{Address, Instruction, Reg, Width};
 use crate::mir::{FramePlace, Kind, Source, Word};
 

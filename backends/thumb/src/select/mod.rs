@@ -11,10 +11,12 @@ mod constants;
 mod floats;
 mod machine;
 mod memory;
+mod notes;
 mod region;
 mod wide;
 
 use clef_front::Loc;
+use clef_image::CallTarget;
 use clef_ir::analysis::{Graph, Loops, sort_blocks_for_layout};
 use clef_ir::{Block, ExitKind, Function, Hook, Instance, Op, Scalar, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -49,6 +51,7 @@ pub(crate) fn select(
         bases: bases::RegisterBases::new(&function, options.isa),
         frame: memory::FrameObjects::new(&function),
         result_pointer: None,
+        calls: Vec::new(),
         output: Vec::new(),
         block: Block::ENTRY,
         loc: function.loc,
@@ -58,15 +61,18 @@ pub(crate) fn select(
     selector.define_shared_constants(&mut bodies);
 
     let mut insts = Vec::with_capacity(bodies.iter().map(Vec::len).sum());
+    let mut notes = notes::Notes::default();
     let mut blocks = Vec::with_capacity(bodies.len());
     for ((block, data), body) in function.blocks.iter().zip(bodies) {
         let successors = data.exit.edges.iter().map(|edge| edge.block.index()).collect();
-        blocks.push(mir::Block {
-            insts: insts.len()..insts.len() + body.len(),
-            successors,
-            loop_depth: loops.depth(block),
-        });
-        insts.extend(body);
+        let start = insts.len();
+        for inst in body {
+            match inst.kind {
+                Kind::Note(description) => notes.add(&selector, insts.len(), description),
+                _ => insts.push(inst),
+            }
+        }
+        blocks.push(mir::Block { insts: start..insts.len(), successors, loop_depth: loops.depth(block) });
     }
     mir::Function {
         isa: options.isa,
@@ -75,6 +81,10 @@ pub(crate) fn select(
         register_count: selector.register_count,
         incoming_bytes: selector.own_convention().stack_bytes,
         objects: selector.frame.sizes,
+        variables: notes.variables.into_values().collect(),
+        notes: notes.all,
+        calls: selector.calls,
+        sets_priorities: machine::sets_priorities(&function),
         loc: function.loc,
     }
 }
@@ -110,6 +120,7 @@ struct Selector<'a> {
     bases: bases::RegisterBases,
     frame: memory::FrameObjects,
     result_pointer: Option<Reg>,
+    calls: Vec<(CallTarget, Option<u32>)>,
     output: Vec<Inst>,
     block: Block,
     loc: Loc,
@@ -168,6 +179,7 @@ impl Selector<'_> {
             Op::Boxed(_) | Op::NewArray(_) | Op::Retain | Op::Release | Op::Zero(..) | Op::ReleaseContents(..) => {
                 self.region_operation(value)
             }
+            Op::Describe(_) => self.push(SmallVec::new(), Kind::Note(value)),
             Op::Machine(op) => self.machine(op, value, args),
             Op::Result(_) | Op::Assume(_) | Op::FrameArray(..) => {}
             Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Get(_) | Op::Set(_) | Op::Yield | Op::RejectIf(_) => {
@@ -192,11 +204,11 @@ impl Selector<'_> {
                 return self.push(body, Kind::Branch(condition));
             }
             ExitKind::Switch(cases) => {
-                let mut rest = &self.ir[exit.edges[cases.len()].block];
-                if rest.exit.kind == ExitKind::Jump && rest.insts.is_empty() {
-                    rest = &self.ir[rest.exit.edges[0].block];
+                let mut rest = exit.edges[cases.len()].block;
+                if self.ir[rest].exit.kind == ExitKind::Jump && self.ir.is_empty(rest) {
+                    rest = self.ir[rest].exit.edges[0].block;
                 }
-                let is_exhaustive = rest.insts.is_empty() && rest.exit.kind == ExitKind::Unreachable;
+                let is_exhaustive = self.ir.is_empty(rest) && self.ir[rest].exit.kind == ExitKind::Unreachable;
                 Kind::Switch {
                     value: self.register(exit.args[0]),
                     scratch: self.temporary(),

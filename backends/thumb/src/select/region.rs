@@ -1,13 +1,14 @@
 //! Allocation and counting, as calls to the library's `ClefRegion`.
 
 use clef_front::DefId;
+use clef_image::objects::{offsets, stride};
 use clef_ir::{BinaryOp, Condition, Constant, Instance, Object, Op, Scalar, Shape, Symbol, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::Selector;
-use crate::data::{offsets, stride};
+use super::calls::direct;
 use crate::isa::{Comparison, Instruction, Operand, Reg};
-use crate::mir::{Kind, Source, Target, Word};
+use crate::mir::{Kind, Source, Word};
 
 /// The most words of an element whose layout fits a block's header.
 const LONGEST_INLINE_LAYOUT: u32 = 9;
@@ -83,8 +84,7 @@ impl Selector<'_> {
 
     fn call_runtime(&mut self, name: &str, arguments: &[Source]) {
         self.copy((0..).map(Reg).zip(arguments.iter().copied()).collect());
-        let target = Target::Symbol(runtime(name));
-        self.push(SmallVec::new(), Kind::Call { target, arguments: (1 << arguments.len()) - 1, stack_bytes: 0 });
+        self.push_call(direct(runtime(name)), (1 << arguments.len()) - 1, 0);
     }
 }
 

@@ -101,7 +101,7 @@ impl Document {
     }
 
     fn check_supported(&self) -> Outcome<()> {
-        let Manifest { embedded, link, budget, compilation, .. } = &self.manifest;
+        let Manifest { embedded, link, compilation, .. } = &self.manifest;
         let not_yet = |range, what: &str, hint: &str| {
             problem(Code::NotImplemented, Some(self.place(range)), format!("{what} is not available yet"), hint)
         };
@@ -112,9 +112,6 @@ impl Document {
         }
         if let Some(object) = link.objects.first() {
             return Err(not_yet(object.span(), "linking C objects", "remove `objects`"));
-        }
-        if let Some(stack) = &budget.stack {
-            return Err(not_yet(stack.span(), "a stack budget", "reserve stack with `[compilation] stack_size`"));
         }
         let is_known = |target: &str| TARGETS.contains(&target) || target.starts_with("thumb");
         if let Some(target) = compilation.target.as_ref().filter(|target| !is_known(target.get_ref())) {

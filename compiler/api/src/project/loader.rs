@@ -87,6 +87,7 @@ impl Loader<'_> {
         self.project.name = document.output_name()?;
         self.project.flash_budget = document.manifest.budget.flash.as_ref().map(located);
         self.project.ram_budget = document.manifest.budget.ram.as_ref().map(located);
+        self.project.stack_budget = document.manifest.budget.stack.as_ref().map(located);
         let compilation = &document.manifest.compilation;
         self.project.stack_size = compilation.stack_size;
         self.project.region_size = compilation.region_size;

@@ -33,6 +33,7 @@ pub(crate) struct Project {
     pub may_allocate: Option<bool>,
     pub flash_budget: Option<(u32, Place)>,
     pub ram_budget: Option<(u32, Place)>,
+    pub stack_budget: Option<(u32, Place)>,
 }
 
 pub(crate) struct Source {

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use super::process::Process;
 use crate::Failure;
+use crate::debug::post_mortem::{self, Subject};
 use crate::messages::refuse;
 use crate::session::Built;
 
@@ -25,9 +26,22 @@ fn start(machine: &str, built: &Built, input: Stdio) -> Result<Process, Failure>
     let mut qemu = Command::new("qemu-system-arm");
     // QEMU reads a comma as the start of another option, and two commas as one.
     qemu.arg("-M").arg(machine.replace(',', ",,"));
-    qemu.args(["-semihosting", "-display", "none", "-monitor", "none", "-serial", "stdio"]);
+    // With a debugger attached, semihosting would otherwise go to that.
+    qemu.args([
+        "-semihosting-config",
+        "enable=on,target=native",
+        "-display",
+        "none",
+        "-monitor",
+        "none",
+        "-serial",
+        "stdio",
+    ]);
     qemu.arg("-kernel").arg(Path::new(".").join(&built.elf));
-    Process::start(qemu.stdin(input)).map_err(|error| {
+    let stack_room = built.size.map_or(0, |size| size.stack_room);
+    let subject = std::fs::read(&built.elf).map(|elf| Subject { elf, folder: built.folder.clone(), stack_room });
+    let attached = subject.and_then(|subject| post_mortem::attach(&mut qemu, subject));
+    attached.and_then(|()| Process::start(qemu.stdin(input))).map_err(|error| {
         let hint = "install QEMU; on Debian, the package is qemu-system-arm";
         refuse(&format!("cannot start qemu-system-arm: {error}"), hint)
     })

@@ -1,6 +1,6 @@
-//! GDB and addr2line find Clef source lines.
+//! GDB and addr2line read Clef source lines, frames and values.
 
-use crate::folder::{Folder, MACHINES};
+use crate::folder::{Folder, MACHINES, repository};
 
 const PROGRAM: &str = "module Main
 
@@ -28,10 +28,56 @@ fn gdb_stops_at_a_source_line() {
         let session =
             debug(&folder, machine, &["break Main.clef:10", "continue", "delete", "break Main.clef:15", "continue"]);
         let expected = [
-            "collatz () at src/Main.clef:10\n10\t    else 2 + collatz (3 * value + 1)\n",
-            "main () at src/Main.clef:15\n15\t    samples.[position] <- steps\n",
+            "collatz (value=3) at ./src/Main.clef:10\n10\t    else 2 + collatz (3 * value + 1)\n",
+            "main () at ./src/Main.clef:15\n15\t    samples.[position] <- steps\n",
         ];
         assert!(expected.iter().all(|stop| session.contains(stop)), "{board}: {session}");
+    }
+}
+
+#[test]
+fn gdb_shows_a_backtrace_through_an_inlined_call_with_records_and_unions() {
+    let program = std::fs::read_to_string(repository("fixtures/debugging/shapes.clef")).expect("a fixture");
+    let folder = Folder::with_program(&program);
+    let commands = [
+        "break probe",
+        "continue",
+        "continue",
+        "backtrace",
+        "print point",
+        "up",
+        "print origin",
+        "print shape",
+        "up",
+        "print total",
+        "print current",
+        "print table",
+        "print counter",
+        "print *history",
+        "print *history.Item2",
+    ];
+    let expected = [
+        "#0  probe (point=..., first=1, second=2, third=3, last=",
+        " in area (factor=4, shape=...) at ./src/Main.clef:27\n#2  main () at ./src/Main.clef:",
+        "$1 = {X = 8, Y = 5}",
+        "$2 = {X = 8, Y = 5}",
+        "$3 = {Case = Rect, ",
+        "Rect = {width = 4, height = 16}}\n#2",
+        "$4 = 19",
+        "$5 = {Case = Rect, Rect = {width = 4, height = 16}}",
+        "$6 = {19, 20, 30}",
+        "$7 = {Hits = 3, Limit = 5000000000}",
+        "$8 = {Item1 = 2, Item2 = 0x",
+        "$9 = {Item1 = 1, Item2 = 0x0}",
+    ];
+    for (board, machine) in MACHINES {
+        for goal in ["size", "speed"] {
+            folder.clefc(&format!("build --board {board} --opt {goal}")).succeeds();
+            let session = debug(&folder, machine, &commands);
+            expected
+                .iter()
+                .for_each(|line| assert!(session.contains(line), "{board}, {goal}: no `{line}` in {session}"));
+        }
     }
 }
 
@@ -48,7 +94,8 @@ fn addr2line_maps_a_trap_to_its_line() {
         let address = session.lines().find_map(|line| line.strip_prefix("trap ")).expect(&session);
         let place =
             folder.tool("arm-none-eabi-addr2line", &["--functions", "--exe", "targets/app.elf", address]).quietly();
-        assert!(place.starts_with("Main.main\n") && place.ends_with("src/Main.clef:15\n"), "{board}: {place}");
+        folder.clefc(&format!("locate {address}")).prints("src/Main.clef:15 in main\n");
+        assert!(place.starts_with("main\n") && place.ends_with("src/Main.clef:15\n"), "{board}: {place}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod commands;
 mod debugger;
+mod faults;
 mod folder;
 mod images;
 mod interrupts;
@@ -9,4 +10,6 @@ mod manifests;
 mod memory;
 mod pico;
 mod registers;
+mod size;
+mod stack;
 mod watcher;

@@ -27,5 +27,5 @@ fn the_static_model_refuses_an_allocation_with_its_reason_and_its_callers() {
 #[test]
 fn a_region_that_runs_out_traps() {
     project("region_size = 1024").clefc("run").prints("40\n");
-    project("region_size = 256").clefc("run").exits(134);
+    project("region_size = 256").clefc("run").exits(134).says("the program trapped").says("--> src/Main.clef:3:");
 }

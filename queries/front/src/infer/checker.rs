@@ -117,7 +117,7 @@ impl<'a, 'db> Checker<'a, 'db> {
     }
 
     pub fn loc(&self, site: Site) -> Loc {
-        Loc { def: self.source.def, site }
+        Loc::new(self.source.def, site)
     }
 
     pub fn report(&mut self, code: Code, site: Site, message: impl Into<String>, hint: impl Into<String>) {

@@ -115,6 +115,8 @@ impl Inserter<'_> {
         for inst in std::mem::take(&mut self.function[block].insts).into_iter().rev() {
             if let Op::Result(_) = self.function[inst].op {
                 results.push(inst);
+            } else if let Op::Describe(_) = self.function[inst].op {
+                reversed.push(inst);
             } else {
                 self.instruction(inst, std::mem::take(&mut results), &mut live, &mut reversed);
             }
@@ -206,7 +208,8 @@ impl Inserter<'_> {
         }
         for (index, edge) in exit.edges.iter().enumerate() {
             let target = &self.function[edge.block];
-            if target.insts.is_empty() && matches!(target.exit.kind, ExitKind::Trap | ExitKind::Unreachable) {
+            if self.function.is_empty(edge.block) && matches!(target.exit.kind, ExitKind::Trap | ExitKind::Unreachable)
+            {
                 continue;
             }
             let taken = edge.args.iter().zip(&target.params).filter(|(_, param)| self.owners.is_owned(**param));

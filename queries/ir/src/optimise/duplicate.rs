@@ -7,26 +7,28 @@ use rustc_hash::FxHashMap;
 
 use crate::{Block, Function, Op, Value, Variable};
 
-/// Appends the blocks of `from`, which are sorted, to `into`, and gives the first. With `loc`, all the code gets that place.
-pub(super) fn copy_blocks(from: &Function, into: &mut Function, loc: Option<Loc>) -> Block {
+/// Appends the blocks of `from`, which are sorted, to `into`, and gives the first. `relocate` gives each place its new one.
+pub(super) fn copy_blocks(from: &Function, into: &mut Function, mut relocate: impl FnMut(Loc) -> Loc) -> Block {
     let first = into.blocks.len();
     let mut copies: SecondaryMap<Value, PackedOption<Value>> = SecondaryMap::with_capacity(from.values.len());
     into.values.reserve(from.blocks.values().map(|data| data.params.len() + data.insts.len()).sum());
     for data in from.blocks.values() {
         let mut data = data.clone();
         let operand = |into: &mut Function, copies: &SecondaryMap<Value, PackedOption<Value>>, value: &mut Value| {
-            *value = copies[*value].expand().unwrap_or_else(|| into.floating(from[*value].op, from[*value].ty));
+            // Only a description can name a value that has gone.
+            let op = if from.is_floating(*value) { from[*value].op } else { Op::Undefined };
+            *value = copies[*value].expand().unwrap_or_else(|| into.floating(op, from[*value].ty));
         };
         for value in data.params.iter_mut().chain(&mut data.insts) {
             let mut inst = from[*value].clone();
             inst.args.iter_mut().for_each(|value| operand(into, &copies, value));
-            inst.loc = loc.unwrap_or(inst.loc);
+            inst.loc = relocate(inst.loc);
             let copy = into.values.push(inst);
             copies[std::mem::replace(value, copy)] = copy.into();
         }
         data.exit.uses_mut().for_each(|value| operand(into, &copies, value));
         data.exit.edges.iter_mut().for_each(|edge| edge.block = Block::new(edge.block.index() + first));
-        data.exit.loc = loc.unwrap_or(data.exit.loc);
+        data.exit.loc = relocate(data.exit.loc);
         into.blocks.push(data);
     }
     Block::new(first)

@@ -1,12 +1,13 @@
 //! The mechanics of inlining, and the measure of size that its callers decide by.
 
-use clef_front::Loc;
+use clef_front::{InlinedCall, Loc};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::duplicate::copy_blocks;
 use super::replace::Replacements;
 use crate::analysis::{Graph, Loops};
-use crate::{Args, Block, Callee, Edge, Exit, ExitKind, Function, Instance, MachineOp, Op, Scalar, Value};
+use crate::{Args, Block, Callee, Edge, Exit, ExitKind, Function, Instance, MachineOp, Op, Part, Scalar, Value};
 
 pub struct CallSite<'a> {
     pub caller: &'a Function,
@@ -24,6 +25,7 @@ pub fn cost(function: &Function) -> u32 {
         | Op::Freeze
         | Op::AddressToInteger
         | Op::RejectIf(_)
+        | Op::Describe(_)
         | Op::Machine(MachineOp::Fence) => 0,
         Op::Call(_) | Op::New(_) => 2 + function[inst].args.len(),
         Op::Boxed(_) | Op::NewArray(_) => 7 + function[inst].args.len(),
@@ -75,7 +77,8 @@ pub fn inline_calls<'a>(function: &mut Function, mut choose: impl FnMut(CallSite
                         .iter()
                         .zip(types)
                         .for_each(|(&result, ty)| replacements.add(result, function.add_param(after, ty)));
-                    let entry = splice(function, body, function[inst].args.clone(), Some(after), function[inst].loc);
+                    let entry =
+                        splice(function, (callee, body), function[inst].args.clone(), Some(after), function[inst].loc);
                     function[after].exit = std::mem::replace(&mut function[block].exit, entry);
                     (block, changed) = (after, true);
                     continue;
@@ -93,7 +96,7 @@ pub fn inline_calls<'a>(function: &mut Function, mut choose: impl FnMut(CallSite
                 is_in_loop,
             })
         {
-            function[block].exit = splice(function, body, exit.args.clone(), None, exit.loc);
+            function[block].exit = splice(function, (callee, body), exit.args.clone(), None, exit.loc);
             changed = true;
         }
     }
@@ -101,11 +104,41 @@ pub fn inline_calls<'a>(function: &mut Function, mut choose: impl FnMut(CallSite
     changed
 }
 
+/// Puts one more call at the outer end of the chains of inlined calls in a body.
+struct Chains {
+    call: InlinedCall,
+    extended: FxHashMap<InlinedCall, InlinedCall>,
+}
+
+impl Chains {
+    fn extend(&mut self, loc: Loc) -> Loc {
+        let Some(inner) = loc.inlined_by else { return Loc { inlined_by: Some(self.call), ..loc } };
+        let call = self.extended.get(&inner).copied().unwrap_or_else(|| {
+            let call = InlinedCall::new(inner.callee(), self.extend(inner.at()));
+            *self.extended.entry(inner).or_insert(call)
+        });
+        Loc { inlined_by: Some(call), ..loc }
+    }
+}
+
 /// Copies `body` in, and gives the jump that enters it. It returns to `after`, or else for the caller.
-fn splice(function: &mut Function, body: &Function, args: Args, after: Option<Block>, loc: Loc) -> Exit {
-    // Users debug their own code, so the library's takes the line of its call.
-    let is_library = body.loc.def.file.is_library() && !loc.def.file.is_library();
-    let entry = copy_blocks(body, function, is_library.then_some(loc));
+fn splice(
+    function: &mut Function,
+    (callee, body): (Instance, &Function),
+    args: Args,
+    after: Option<Block>,
+    loc: Loc,
+) -> Exit {
+    let entry = match callee.part {
+        Part::Lambda(lambda) if !callee.def.file.is_library() => {
+            let mut chains =
+                Chains { call: InlinedCall::new((callee.def, lambda), loc), extended: FxHashMap::default() };
+            copy_blocks(body, function, |inner| chains.extend(inner))
+        }
+        Part::Lambda(_) if loc.def.file.is_library() => copy_blocks(body, function, |inner| inner),
+        // Users debug their own code, so the library's and a closure's take the place of their call.
+        _ => copy_blocks(body, function, |_| loc),
+    };
     for (block, after) in function.blocks.keys().skip(entry.as_u32() as usize).filter_map(|block| Some((block, after?)))
     {
         function.make_call_ordinary(block, &body.results);

@@ -10,6 +10,9 @@ use super::replace::Replacements;
 use crate::analysis::{Graph, sort_blocks};
 use crate::{Block, Function, Op, Value, Variable};
 
+/// The variables whose values meet in each block, with their parameters.
+type Merged = SecondaryMap<Block, Vec<(Variable, Value)>>;
+
 pub fn construct_ssa(function: &mut Function) {
     if function.variables.is_empty() {
         return;
@@ -17,6 +20,7 @@ pub fn construct_ssa(function: &mut Function) {
     sort_blocks(function);
     let graph = Graph::new(function);
     let merged = place_parameters(function, &graph);
+    describe_joins(function, &merged);
     let types: Vec<_> = function.variables.values().copied().collect();
     let mut current: Vec<Value> = types.into_iter().map(|ty| function.floating(Op::Undefined, ty)).collect();
     let mut trail: Vec<(Variable, Value)> = Vec::new();
@@ -51,7 +55,7 @@ pub fn construct_ssa(function: &mut Function) {
 }
 
 /// Adds a parameter for each variable to the blocks of the iterated dominance frontier of its assignments.
-fn place_parameters(function: &mut Function, graph: &Graph) -> SecondaryMap<Block, Vec<(Variable, Value)>> {
+fn place_parameters(function: &mut Function, graph: &Graph) -> Merged {
     let mut frontiers: SecondaryMap<Block, SmallVec<[Block; 4]>> = SecondaryMap::new();
     let mut assignments: SecondaryMap<Variable, Vec<Block>> = SecondaryMap::new();
     for (block, data) in &function.blocks {
@@ -67,7 +71,7 @@ fn place_parameters(function: &mut Function, graph: &Graph) -> SecondaryMap<Bloc
             }
         }
     }
-    let mut merged: SecondaryMap<Block, Vec<(Variable, Value)>> = SecondaryMap::new();
+    let mut merged = Merged::new();
     for (variable, pending) in assignments.iter_mut() {
         while let Some(block) = pending.pop() {
             for &join in &frontiers[block] {
@@ -79,4 +83,22 @@ fn place_parameters(function: &mut Function, graph: &Graph) -> SecondaryMap<Bloc
         }
     }
     merged
+}
+
+/// Tells debuggers of each mutable variable of the source where its values meet.
+fn describe_joins(function: &mut Function, merged: &Merged) {
+    let described = std::mem::take(&mut function.described);
+    let mut owners: SecondaryMap<Variable, Option<usize>> = SecondaryMap::new();
+    for (index, (_, variables)) in described.iter().enumerate() {
+        variables.iter().for_each(|&variable| owners[variable] = Some(index));
+    }
+    for block in function.blocks.keys().filter(|_| !described.is_empty()) {
+        let mut indexes: Vec<usize> = merged[block].iter().filter_map(|&(variable, _)| owners[variable]).collect();
+        indexes.dedup();
+        let rest = std::mem::take(&mut function[block].insts);
+        indexes
+            .into_iter()
+            .for_each(|index| function.describe(block, described[index].0, &described[index].1, function.loc));
+        function[block].insts.extend(rest);
+    }
 }

@@ -12,7 +12,7 @@ pub(super) fn thread_jumps(function: &mut Function, goal: Goal) -> bool {
     let mut threads: Vec<(Block, usize, usize)> = Vec::new();
     for (source, data) in &function.blocks {
         for (index, edge) in data.exit.edges.iter().enumerate() {
-            if function[edge.block].insts.len() <= largest_copy {
+            if function.code_in(edge.block).nth(largest_copy).is_none() {
                 threads.extend(outcome(function, edge).map(|outcome| (source, index, outcome)));
             }
         }

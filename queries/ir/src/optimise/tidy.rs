@@ -81,8 +81,9 @@ fn remove_dead_code(function: &mut Function) {
     // For each parameter, a linked list of the arguments that it receives.
     let mut first_argument = vec![u32::MAX; function.values.len()];
     let mut arguments: Vec<(Value, u32)> = Vec::new();
-    for data in function.blocks.values() {
-        pending.extend(data.insts.iter().filter(|&&inst| function[inst].op.has_effect()).chain(&data.exit.args));
+    for (block, data) in &function.blocks {
+        pending.extend(function.code_in(block).filter(|&inst| function[inst].op.has_effect()));
+        pending.extend(&data.exit.args);
         for edge in &data.exit.edges {
             for (param, &argument) in function[edge.block].params.iter().zip(&edge.args) {
                 arguments
@@ -112,15 +113,15 @@ fn remove_dead_code(function: &mut Function) {
     for data in function.blocks.values_mut() {
         data.params.retain(|param| live[param.index()]);
         // The results of a call stay together, as they tell the back end what the callee returns.
-        data.insts.retain(|&inst| live[inst.index()] || matches!(function.values[inst].op, Op::Result(_)));
+        data.insts
+            .retain(|&inst| live[inst.index()] || matches!(function.values[inst].op, Op::Result(_) | Op::Describe(_)));
     }
 }
 
 /// Redirects edges past blocks that only jump, and turns a choice between equal edges into a jump.
 fn skip_empty_blocks(function: &mut Function) -> bool {
-    let is_empty = |function: &Function, block: Block| {
-        function[block].insts.is_empty() && function[block].exit.kind == ExitKind::Jump
-    };
+    let is_empty =
+        |function: &Function, block: Block| function.is_empty(block) && function[block].exit.kind == ExitKind::Jump;
     let has_params =
         function.blocks.keys().skip(1).any(|block| is_empty(function, block) && !function[block].params.is_empty());
     let uses = if has_params { function.use_counts() } else { SecondaryMap::new() };
@@ -190,6 +191,6 @@ fn merge_chains(function: &mut Function) -> bool {
 pub fn compact(function: &mut Function) {
     let mut compacted = Function::new(function.results.clone(), function.loc);
     compacted.blocks.clear();
-    super::duplicate::copy_blocks(function, &mut compacted, None);
+    super::duplicate::copy_blocks(function, &mut compacted, |loc| loc);
     *function = compacted;
 }

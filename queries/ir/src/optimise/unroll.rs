@@ -60,7 +60,7 @@ fn size(function: &Function, blocks: &[Block]) -> Option<usize> {
     for &inst in blocks.iter().flat_map(|&block| &function[block].insts) {
         match function[inst].op {
             op if op.is_barrier() || op.is_allocation() => return None,
-            Op::Assume(_) | Op::Element(_) => {}
+            Op::Assume(_) | Op::Element(_) | Op::Describe(_) => {}
             _ => size += 1,
         }
     }

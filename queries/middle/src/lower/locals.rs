@@ -1,7 +1,7 @@
 //! Local variables, and what closures capture of them.
 
 use clef_front::typed::{Lambda, LocalId};
-use clef_ir::{Args, Op, Scalar, Shape, ShapeClass, Value, Variable};
+use clef_ir::{Args, Op, Scalar, Shape, ShapeClass, SourceVariable, SourceVariableData, Value, Variable};
 
 use super::Lowerer;
 
@@ -17,14 +17,16 @@ impl Lowerer<'_> {
         let declared = &self.body.locals[local.0 as usize];
         if !declared.is_mutable {
             self.locals[local.0 as usize] = Binding::Values(values.into());
-            return;
+            return self.describe_local(local);
         } else if let Some(shape) = self.cell_shape(local) {
             self.locals[local.0 as usize] = Binding::Cell(shape, self.emit(Op::New(shape), Scalar::Pointer, values));
             return;
         }
         let scalars = self.types.flatten([self.resolve(declared.ty)]);
-        self.locals[local.0 as usize] =
-            Binding::Variables(scalars.into_iter().map(|ty| self.function.variables.push(ty)).collect());
+        let variables: Vec<Variable> = scalars.into_iter().map(|ty| self.function.variables.push(ty)).collect();
+        let source = self.source_variable(local);
+        self.function.described.extend(source.map(|source| (source, variables.clone())));
+        self.locals[local.0 as usize] = Binding::Variables(variables);
         self.assign(local, 0, values);
     }
 
@@ -38,6 +40,29 @@ impl Lowerer<'_> {
         for (&variable, &value) in variables[first..].iter().zip(values) {
             self.function.append(self.block, Op::Set(variable), Scalar::I32, &[value], self.loc);
         }
+        self.describe_local(local);
+    }
+
+    /// Tells debuggers the value that a local has from here on.
+    fn describe_local(&mut self, local: LocalId) {
+        let Some(source) = self.source_variable(local) else { return };
+        match &self.locals[local.0 as usize] {
+            Binding::Values(values) => {
+                _ = self.function.append(self.block, Op::Describe(source), Scalar::I32, values, self.loc)
+            }
+            Binding::Variables(variables) => self.function.describe(self.block, source, variables, self.loc),
+            Binding::Cell(..) => {}
+        }
+    }
+
+    /// None for a local that debuggers do not see.
+    fn source_variable(&self, local: LocalId) -> Option<SourceVariable> {
+        const MOST_SCALARS: usize = 32;
+        let declared = Some(&self.body.locals[local.0 as usize]).filter(|_| self.describes_locals)?;
+        let (name, ty) = (declared.name, self.resolve(declared.ty));
+        let is_written = name.as_str().trim_start_matches('_').starts_with(char::is_alphanumeric);
+        let is_shown = is_written && (1..=MOST_SCALARS).contains(&self.types.of(ty).scalars.len());
+        is_shown.then(|| SourceVariableData { name, ty, is_parameter: self.is_binding_parameters }.into())
     }
 
     pub(super) fn read(&mut self, local: LocalId) -> Args {
@@ -93,6 +118,7 @@ impl Lowerer<'_> {
                 Some(shape) => Binding::Cell(shape, own[0]),
                 None => Binding::Values(own.into()),
             };
+            self.describe_local(local);
         }
     }
 }

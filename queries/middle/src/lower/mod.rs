@@ -37,7 +37,7 @@ use crate::{Context, InstanceKey};
 pub(crate) fn unoptimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Function {
     let _span = tracing::info_span!("unoptimised").entered();
     let instance = key.instance(db);
-    let mut function = lower(Context::new(db, instance.def), instance);
+    let mut function = lower(Context::new(db, instance.def), instance, false);
     optimise::tidy(&mut function);
     optimise::compact(&mut function);
     function
@@ -47,7 +47,7 @@ pub(crate) fn is_too_large(instance: Instance) -> bool {
     instance.type_arguments.iter().any(|argument| argument.size() > MAX_TYPE_SIZE)
 }
 
-pub(crate) fn lower(context: Context, instance: Instance) -> Function {
+pub(crate) fn lower(context: Context, instance: Instance, is_debugged: bool) -> Function {
     let loc = Loc::head(instance.def);
     let mut function = Function::new(Vec::new(), loc);
     function[Block::ENTRY].exit = Exit::new(ExitKind::Trap, &[], loc);
@@ -64,9 +64,12 @@ pub(crate) fn lower(context: Context, instance: Instance) -> Function {
         restart: None,
         abandon: Vec::new(),
         closing: None,
+        describes_locals: is_debugged && !instance.def.file.is_library(),
+        is_binding_parameters: false,
     };
     match &instance.part {
         Part::Lambda(id) if context.lambda(instance).is_some_and(|lambda| lambda.is_generator) => {
+            lowerer.describes_locals = false;
             return lowerer.state_machine(*id);
         }
         Part::Lambda(id) if (id.0 as usize) < body.lambdas.len() => lowerer.lambda(*id),
@@ -96,6 +99,8 @@ struct Lowerer<'db> {
     abandon: Vec<Block>,
     /// In a generator, whether its reader wants no more items.
     closing: Option<Value>,
+    describes_locals: bool,
+    is_binding_parameters: bool,
 }
 
 /// Where the value of an expression goes.
@@ -127,9 +132,11 @@ impl Lowerer<'_> {
         let params = self.add_params(start, &scalars);
         let (captures, arguments) = params.split_at(captured.len());
         self.bind_captures(lambda, captures);
+        self.is_binding_parameters = true;
         for (pattern, part) in lambda.parameters.iter().zip(self.types.components(types)) {
             self.destructure(pattern, &arguments[part.scalars]);
         }
+        self.is_binding_parameters = false;
         self.deliver(&lambda.body, Destination::Return);
     }
 

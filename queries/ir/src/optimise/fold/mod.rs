@@ -231,8 +231,8 @@ impl Folder<'_, '_, '_> {
                 Test::Open(condition, left, right) => {
                     (exit.kind, exit.args) = (ExitKind::Branch(condition), Args::from_slice(&[left, right]));
                     let is_dead = |edge: &crate::Edge| {
-                        let target = &self.function[edge.block];
-                        edge.block > self.block && target.exit.kind == ExitKind::Unreachable && target.insts.is_empty()
+                        let is_unreachable = self.function[edge.block].exit.kind == ExitKind::Unreachable;
+                        edge.block > self.block && is_unreachable && self.function.is_empty(edge.block)
                     };
                     exit.edges.iter().position(is_dead).map(|dead| 1 - dead)
                 }

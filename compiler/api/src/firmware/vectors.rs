@@ -5,16 +5,36 @@ use std::collections::BTreeMap;
 use clef_front::diagnostic::{Code, Diagnostic, listed, nearest};
 use clef_front::gateway::{FAULT_VECTOR, Reader, View};
 use clef_front::{Db, DefId, Loc};
+use clef_image::Roots;
 use clef_ir::{Instance, Symbol};
 
 use crate::board::Board;
 
 pub(crate) const FIRST_INTERRUPT: usize = 16;
+const RESET_SLOT: usize = 1;
+const NON_MASKABLE_SLOT: usize = 2;
 const FAULT_SLOT: usize = 3;
 
 /// The core's own vectors. Its other faults are off, and so arrive as the one in [`FAULT_SLOT`].
 const SYSTEM: [(&str, usize); 5] =
-    [("NMI", 2), (FAULT_VECTOR, FAULT_SLOT), ("SVCall", 11), ("PendSV", 14), ("SysTick", 15)];
+    [("NMI", NON_MASKABLE_SLOT), (FAULT_VECTOR, FAULT_SLOT), ("SVCall", 11), ("PendSV", 14), ("SysTick", 15)];
+
+/// What decides between the versions of the library's start-up code. A program pays only for what it needs.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Startup {
+    pub uses_fpu: bool,
+    pub may_overflow: bool,
+}
+
+impl Startup {
+    fn reset(self) -> Instance {
+        clef_middle::startup(if self.uses_fpu { "resetWithFpu" } else { "reset" })
+    }
+
+    fn fault(self) -> Instance {
+        clef_middle::startup(if self.may_overflow { "faultOrOverflow" } else { "fault" })
+    }
+}
 
 pub(crate) struct Vectors {
     handlers: BTreeMap<usize, DefId>,
@@ -44,14 +64,26 @@ impl Vectors {
         if errors.is_empty() { Ok(Self { handlers, slots }) } else { Err(errors) }
     }
 
+    pub fn roots(&self, startup: Startup) -> Roots<Instance> {
+        let code = |def: &DefId| Instance::root(*def, Vec::new());
+        Roots {
+            reset: startup.reset(),
+            fault: startup.fault(),
+            non_maskable: self.handlers.get(&NON_MASKABLE_SLOT).map(code),
+            handlers: self.handlers.range(FAULT_SLOT + 1..).map(|(_, def)| code(def)).collect(),
+            uses_fpu: startup.uses_fpu,
+        }
+    }
+
     pub fn handlers(&self) -> Vec<Instance> {
         self.handlers.values().map(|&def| Instance::root(def, Vec::new())).collect()
     }
 
-    /// `fault` takes the unused slots, and its own: it calls the program's handler of faults itself.
-    pub fn table(&self, reset: Instance, fault: Instance) -> Symbol {
+    /// The library's handler of faults takes the unused slots, and its own: it calls the program's itself.
+    pub fn table(&self, startup: Startup) -> Symbol {
+        let (reset, fault) = (startup.reset(), startup.fault());
         let handler = |slot| match self.handlers.get(&slot) {
-            _ if slot == 1 => reset,
+            _ if slot == RESET_SLOT => reset,
             Some(&def) if slot != FAULT_SLOT => Instance::root(def, Vec::new()),
             _ => fault,
         };

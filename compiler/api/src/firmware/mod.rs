@@ -1,27 +1,41 @@
 //! The microcontroller leg: compiles what the vector table reaches, links it, and writes the artifacts.
 
-use std::collections::BTreeSet;
+mod artifacts;
+mod limits;
+mod vectors;
+
 use std::sync::Arc;
 
 use clef_front::Loc;
 use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::gateway::Stale;
 use clef_image::formats::{self, RP2040_BOOT_CODE_SIZE};
-use clef_image::{Fragment, Image, Linker, MemoryMap, Overflow, Walk};
+use clef_image::{Fragment, Linker, MemoryMap, Walk};
 use clef_ir::{Instance, Symbol, optimise};
-use clef_middle::{Context, HandlerFacts, HandlerFault, Settings, analyse_handlers, startup};
+use clef_middle::{HandlerFacts, HandlerFault, Settings, analyse_handlers};
 use clef_thumb::Core;
 use salsa::Setter;
 
-use crate::board::{Board, ImageKind};
+pub(crate) use self::vectors::FIRST_INTERRUPT;
+use self::vectors::{Startup, Vectors};
+use crate::board::Board;
+use crate::compiler::Job;
 use crate::database::Database;
 use crate::project::Project;
-use crate::report::{Problem, problem};
-use crate::vectors::Vectors;
-use crate::{Artifact, Emit, Goal, Options, Size, workers};
+use crate::report::Problem;
+use crate::{Artifact, Goal, Options, Size, Usage, workers};
 
 pub(crate) struct Firmware {
     linker: Linker,
+    /// That of the last build, which is the first guess of the next.
+    startup: Startup,
+}
+
+pub(crate) struct Linked {
+    pub size: Size,
+    pub artifacts: Vec<Artifact>,
+    pub usage: Option<Usage>,
+    pub warning: Option<Diagnostic<()>>,
 }
 
 pub(crate) enum Failure {
@@ -33,7 +47,7 @@ pub(crate) enum Failure {
 
 impl Firmware {
     pub fn new(db: &Database) -> Self {
-        Self { linker: Linker::new(db) }
+        Self { linker: Linker::new(db), startup: Startup::default() }
     }
 
     pub fn invalidate(&mut self, stale: Stale) {
@@ -46,62 +60,87 @@ impl Firmware {
         project: &Project,
         board: &Board,
         options: &Options,
-        wants_artifacts: bool,
-    ) -> Result<(Size, Vec<Artifact>), Failure> {
+        job: Job,
+    ) -> Result<Linked, Failure> {
         self.publish_board(db, board, options.goal, project.may_allocate.unwrap_or(board.may_allocate));
         let boot = board.second_stage.map(|stage| boot_block(db, stage)).transpose()?.unwrap_or_default();
         let vectors = Vectors::new(db, board).map_err(Failure::Code)?;
-        let handlers = self.publish_sharing(db, &vectors);
-        let table_for = |reset| vectors.table(startup(reset), startup("fault"));
-        let mut vector_table = table_for("reset");
-        // Whether the program allocates does not depend on whether it counts, so one more walk settles both.
-        let mut walk = self.compile_reachable(db, vector_table);
-        let has_region = self.linker.has_reached(&walk, clef_thumb::allocator());
-        if Settings::get(db).counts(db) != has_region {
-            Settings::get(db).set_counts(db).to(has_region);
-            self.linker.invalidate_all();
-            walk = self.compile_reachable(db, vector_table);
-        }
-        if board.has_fpu && self.linker.has_reached_fpu(&walk) {
-            vector_table = table_for("resetWithFpu");
-            self.compile_reachable(db, vector_table);
-        }
+        let handler_faults = self.publish_sharing(db, &vectors);
         let Project { stack_size, region_size, .. } = *project;
-        let memory = MemoryMap {
-            flash: board.flash,
-            ram: board.ram,
-            boot_size: boot.len() as u32,
-            stack_size,
-            has_region,
-            region_size,
-        };
-        self.linker.publish(db, vector_table, memory);
+        let boot_size = boot.len() as u32;
+        let memory =
+            MemoryMap { flash: board.flash, ram: board.ram, boot_size, stack_size, has_region: false, region_size };
+        let memory = self.settle(db, &vectors, memory);
 
         let mut diagnostics = self.diagnostics(db);
-        let forbidden = handlers.iter().filter(|_| has_region);
+        let forbidden = handler_faults.iter().filter(|_| memory.has_region);
         diagnostics.extend(forbidden.map(|fault| with_way(fault.diagnostic.clone(), &fault.way)));
-        if has_region {
+        if memory.has_region {
             diagnostics.extend(clef_middle::find_cycle(&self.linker.captures(db)));
         }
+        diagnostics.extend(limits::frame_beyond_ram(self.linker.largest_frame(db), memory));
         if !diagnostics.is_empty() {
             return Err(Failure::Code(diagnostics));
         }
-        if wants_artifacts {
+        if job == Job::Build {
             self.linker.publish_debug(db);
         }
-        let image =
-            self.linker.link(db, &boot).map_err(|overflow| Failure::DoesNotFit(does_not_fit(&overflow, memory)))?;
-        let size = Size { flash: image.flash.len() as u32, ram: image.ram_size() };
-        check_budgets(project, size)?;
-        let artifacts = if wants_artifacts { self.artifacts(db, &image, project, board, options) } else { Vec::new() };
-        Ok((size, artifacts))
+        let image = self.linker.link(db, &boot);
+        let image = image.map_err(|overflow| Failure::DoesNotFit(limits::does_not_fit(&overflow, memory)))?;
+        let size = Size {
+            flash: image.flash.len() as u32,
+            ram: image.ram_size(),
+            region: image.region_size(),
+            stack: self.linker.stack_bound(db),
+            stack_room: image.stack_room(),
+        };
+        if job != Job::Measure {
+            limits::check_budgets(db, &image, project, size)?;
+        }
+        Ok(Linked {
+            size,
+            artifacts: if job == Job::Build { self.artifacts(db, &image, project, board, options) } else { Vec::new() },
+            usage: (job == Job::Measure).then(|| image.usage(db)),
+            warning: limits::may_overflow(db, &image, size),
+        })
+    }
+
+    /// Compiles and publishes the program until what it needs is what it was compiled for: counts if it allocates, and
+    /// the right start-up code. No need comes from the code that meets it, so the first guess leaves no trace.
+    fn settle(&mut self, db: &mut Database, vectors: &Vectors, mut memory: MemoryMap) -> MemoryMap {
+        let mut has_checked_overflow = false;
+        loop {
+            let table = vectors.table(self.startup);
+            let walk = self.compile_reachable(db, table);
+            memory.has_region = self.linker.has_reached(&walk, clef_thumb::allocator());
+            if Settings::get(db).counts(db) != memory.has_region {
+                Settings::get(db).set_counts(db).to(memory.has_region);
+                self.linker.invalidate_all();
+                continue;
+            }
+            let uses_fpu = self.linker.has_reached_fpu(&walk);
+            if std::mem::replace(&mut self.startup.uses_fpu, uses_fpu) != uses_fpu {
+                continue;
+            }
+            self.linker.publish(db, table, &vectors.roots(self.startup), memory);
+            // Only recursion shows the need for certain while the larger handler of faults is in the image.
+            let is_settled = match self.startup.may_overflow {
+                true => has_checked_overflow || self.linker.stack_bound(db).is_none(),
+                false => !self.linker.may_overflow(db),
+            };
+            if is_settled {
+                return memory;
+            }
+            has_checked_overflow = !self.startup.may_overflow;
+            self.startup.may_overflow = has_checked_overflow;
+        }
     }
 
     /// One for each place, with the calls that lead there.
     fn diagnostics(&self, db: &Database) -> Vec<Diagnostic<Loc>> {
         let mut diagnostics: Vec<Diagnostic<Loc>> = Vec::new();
         for (symbol, found) in self.linker.diagnostics(db) {
-            if diagnostics.iter().any(|earlier| earlier.place == found.place) {
+            if diagnostics.iter().any(|earlier| earlier.place.as_written() == found.place.as_written()) {
                 continue;
             }
             diagnostics.push(with_way(found.clone(), &self.linker.way_to(db, symbol)));
@@ -168,49 +207,6 @@ impl Firmware {
             }
         }
     }
-
-    fn artifacts(
-        &self,
-        db: &Database,
-        image: &Image,
-        project: &Project,
-        board: &Board,
-        options: &Options,
-    ) -> Vec<Artifact> {
-        let usual = board.images.iter().map(|kind| match kind {
-            ImageKind::Bin => Emit::Bin,
-            ImageKind::Hex => Emit::Hex,
-            ImageKind::Uf2(_) => Emit::Uf2,
-        });
-        let kinds: BTreeSet<Emit> = usual.chain(options.emit.iter().copied()).chain([Emit::Elf]).collect();
-        let family =
-            board.images.iter().find_map(|kind| if let ImageKind::Uf2(family) = kind { Some(*family) } else { None });
-        let listing = |text: &dyn Fn(Instance) -> String| {
-            self.linker
-                .functions(db)
-                .map(|instance| format!("{instance}:\n{}\n", text(instance)))
-                .collect::<String>()
-                .into_bytes()
-        };
-        let artifact = |kind| {
-            let (extension, bytes) = match kind {
-                Emit::Elf => ("elf", image.elf(board.architecture)),
-                Emit::Bin => ("bin", image.flash.clone()),
-                Emit::Hex => ("hex", formats::hex(image.origin, &image.flash)),
-                Emit::Uf2 => ("uf2", formats::uf2(image.origin, &image.flash, family)),
-                Emit::Map => ("map", image.map().into_bytes()),
-                Emit::Asm => ("asm", listing(&|instance| clef_thumb::listing(db, instance))),
-                Emit::Ir => (
-                    "ir",
-                    listing(&|instance| {
-                        Context::new(db, instance.def).finished(instance, clef_thumb::stride).function.to_string()
-                    }),
-                ),
-            };
-            Artifact { name: format!("{}.{extension}", project.name), bytes }
-        };
-        kinds.into_iter().map(artifact).collect()
-    }
 }
 
 /// Adds the user's functions among the calls that lead to the place.
@@ -239,33 +235,4 @@ fn boot_block(db: &Database, second_stage: Instance) -> Result<Vec<u8>, Failure>
         );
     }
     Ok(formats::rp2040_boot_block(&code.bytes))
-}
-
-fn does_not_fit(overflow: &Overflow, memory: MemoryMap) -> Diagnostic<()> {
-    let Overflow { region, capacity, needed, largest } = overflow;
-    let users = if memory.has_region { "the stack and the region" } else { "the stack" };
-    let stack = if *region == "RAM" { format!(", {} of them for {users},", memory.reserved()) } else { String::new() };
-    let message = format!(
-        "the program is {} bytes too large for {region}: it needs {needed}{stack} and the board has {capacity}",
-        needed - u64::from(*capacity)
-    );
-    let sizes: Vec<String> = largest.iter().map(|(name, size)| format!("{name} ({size} bytes)")).collect();
-    Diagnostic::new(Code::DoesNotFit, (), message, format!("the largest are {}", sizes.join(", ")))
-        .labelled("the program starts here")
-}
-
-fn check_budgets(project: &Project, size: Size) -> Result<(), Failure> {
-    for (region, used, budget) in [("flash", size.flash, &project.flash_budget), ("RAM", size.ram, &project.ram_budget)]
-    {
-        if let Some((limit, place)) = budget.as_ref().filter(|budget| used > budget.0) {
-            let message = format!("the program is {} bytes over its {region} budget: it takes {used}", used - limit);
-            return Err(Failure::Other(problem(
-                Code::DoesNotFit,
-                Some(place.clone()),
-                message,
-                "raise the budget for one build, and see what takes the room with `--emit map`",
-            )));
-        }
-    }
-    Ok(())
 }

@@ -1,0 +1,61 @@
+//! The files of a linked image.
+
+use std::collections::BTreeSet;
+
+use clef_image::{Image, formats};
+use clef_ir::Instance;
+use clef_middle::Context;
+
+use super::Firmware;
+use crate::board::{Board, ImageKind};
+use crate::database::Database;
+use crate::project::Project;
+use crate::{Artifact, Emit, Options};
+
+impl Firmware {
+    pub(super) fn artifacts(
+        &self,
+        db: &Database,
+        image: &Image,
+        project: &Project,
+        board: &Board,
+        options: &Options,
+    ) -> Vec<Artifact> {
+        let usual = board.images.iter().map(|kind| match kind {
+            ImageKind::Bin => Emit::Bin,
+            ImageKind::Hex => Emit::Hex,
+            ImageKind::Uf2(_) => Emit::Uf2,
+        });
+        let kinds: BTreeSet<Emit> = usual.chain(options.emit.iter().copied()).chain([Emit::Elf]).collect();
+        let family =
+            board.images.iter().find_map(|kind| if let ImageKind::Uf2(family) = kind { Some(*family) } else { None });
+        let listing = |text: &dyn Fn(Instance) -> String| {
+            self.linker
+                .functions(db)
+                .map(|instance| format!("{instance}:\n{}\n", text(instance)))
+                .collect::<String>()
+                .into_bytes()
+        };
+        let artifact = |kind| {
+            let (extension, bytes) = match kind {
+                Emit::Elf => ("elf", image.elf(board.architecture)),
+                Emit::Bin => ("bin", image.flash.clone()),
+                Emit::Hex => ("hex", formats::hex(image.origin, &image.flash)),
+                Emit::Uf2 => ("uf2", formats::uf2(image.origin, &image.flash, family)),
+                Emit::Map => ("map", image.map().into_bytes()),
+                Emit::Asm => ("asm", listing(&|instance| clef_thumb::listing(db, instance))),
+                Emit::Ir => (
+                    "ir",
+                    listing(&|instance| {
+                        Context::new(db, instance.def)
+                            .finished(instance, clef_image::objects::stride)
+                            .function
+                            .to_string()
+                    }),
+                ),
+            };
+            Artifact { name: format!("{}.{extension}", project.name), bytes }
+        };
+        kinds.into_iter().map(artifact).collect()
+    }
+}
