@@ -48,6 +48,35 @@ let option = OptionBuilder()
 module Memory =
     let regionUsed () = 0
 
+module Async =
+    let rec Until condition =
+        async {
+            if not (condition ()) then
+                do! Async.Sleep 1
+                return! Until condition
+        }
+
+    let Race (first: Async<'T>, second: Async<'U>) =
+        async {
+            let source = new System.Threading.CancellationTokenSource()
+            let start case work =
+                Async.StartImmediateAsTask(async.Bind(work, case >> async.Return), source.Token)
+            let both = [| start Choice1Of2 first; start Choice2Of2 second |]
+            do! Until(fun () -> both |> Array.exists _.IsCompleted)
+            let winner = both |> Array.find _.IsCompleted
+            source.Cancel()
+            do! Until(fun () -> both |> Array.forall _.IsCompleted)
+            return winner.Result
+        }
+
+    let WithTimeout (milliseconds: int, work) =
+        async.Bind(Race(work, Async.Sleep milliseconds), (function Choice1Of2 x -> Some x | _ -> None) >> async.Return)
+
+    type Signal() =
+        let mutable isRaised = false
+        member _.Raise() = isRaised <- true
+        member _.Wait() = async.Bind(Until(fun () -> isRaised), fun () -> async { isRaised <- false })
+
 module Parse =
     let float (text: string) =
         let parts = text.TrimStart('-').Split '.'
@@ -160,7 +189,7 @@ def main() -> int:
     parser.add_argument("--write", action="store_true", help="write the .out files")
     parser.add_argument("programs", nargs="*", type=Path, help="by default, every fixture")
     arguments = parser.parse_args()
-    patterns = ["programs/*.clef", "programs/*/*.fidproj", "traps/*.clef"]
+    patterns = ["programs/*.clef", "programs/*/*.fidproj", "traps/*.clef", "async/**/*.clef"]
     every_fixture = [path for pattern in patterns for path in sorted(FIXTURES.glob(pattern))]
     programs = [path.resolve() for path in arguments.programs or every_fixture]
 

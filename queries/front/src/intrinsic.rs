@@ -33,6 +33,8 @@ intrinsics! {
     DescribeParts,
     HashParts, IsFloat,
     SquareRoot,
+    /// Yields from the state machine of a task.
+    Suspend,
     /// The same bits as another type, cut or extended with zeros.
     BitCast,
     /// Between numbers, enums and characters, or from a string; the result's type decides.

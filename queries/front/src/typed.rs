@@ -78,6 +78,8 @@ pub struct Lambda {
     pub is_recursive: bool,
     /// The body of a `seq { }`. Each call runs it up to the next [`ExprKind::Yield`].
     pub is_generator: bool,
+    /// The body of an `async { }`.
+    pub is_async: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,6 +115,14 @@ pub enum ExprKind {
     /// A new run of a generator, as the `Next` of an enumerator.
     Generator(LambdaId),
     Yield(Box<Expr>),
+    /// An `async { }`, by the lambda that starts a run of it. The body of that is a `NewRun` of the block itself.
+    Async(LambdaId),
+    NewRun(LambdaId),
+    /// `let!` or `do!`, or else `return!`.
+    Await {
+        awaited: Box<Expr>,
+        is_return: bool,
+    },
     /// A body, and what runs after it however it ends.
     Finally(Box<Expr>, Box<Expr>),
     /// A record's field, or a built-in property such as `Length`.
@@ -203,7 +213,8 @@ impl Expr {
     pub fn for_each_child<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
         use ExprKind::*;
         match &self.kind {
-            Integer(_) | Text(_) | Local(_) | Global(..) | Sibling(_) | Lambda(..) | Generator(_) | Error => {}
+            Integer(_) | Text(_) | Local(_) | Global(..) | Sibling(_) | Lambda(..) | Generator(_) | Async(_)
+            | NewRun(_) | Error => {}
             Format(pieces) => pieces.iter().for_each(|piece| {
                 if let Piece::Hole(value, _) = piece {
                     visit(value)
@@ -213,7 +224,9 @@ impl Expr {
             Intrinsic(_, parts) | TraitCall(.., parts) | Tuple(parts) | Case(_, parts) | Array(parts) | List(parts) => {
                 parts.iter().for_each(visit)
             }
-            Component(subject, _) | Member(subject, _) | Yield(subject) => visit(subject),
+            Component(subject, _) | Member(subject, _) | Yield(subject) | Await { awaited: subject, .. } => {
+                visit(subject)
+            }
             Record(source, fields) => {
                 source.as_deref().into_iter().chain(fields.iter().map(|field| &field.1)).for_each(visit)
             }

@@ -340,6 +340,8 @@ pub enum Op {
     New(Shape),
     /// A [`Op::New`] that lives in the region.
     Boxed(Shape),
+    /// A [`Op::New`] in the storage that is its first operand, whose earlier object is dead. Only until the optimiser ends.
+    Renew(Shape),
     /// A new array of as many unset elements as the operand says. Those that remain after placement live in the region.
     NewArray(Shape),
     /// A [`Op::NewArray`] that escape analysis has given this many elements in the frame.
@@ -393,7 +395,6 @@ impl Op {
                     | Self::Check(_)
                     | Self::Assume(_)
                     | Self::Set(_)
-                    | Self::Yield
                     | Self::RejectIf(_)
                     | Self::Describe(_)
             )
@@ -402,13 +403,18 @@ impl Op {
     /// Whether it may read and write any memory. A register access may start or await a DMA transfer.
     pub fn is_barrier(self) -> bool {
         let counts = matches!(self, Self::Retain | Self::Release | Self::Zero(..) | Self::ReleaseContents(..));
-        counts || matches!(self, Self::Call(_) | Self::VolatileLoad | Self::VolatileStore(_) | Self::Machine(_))
+        counts
+            || matches!(self, Self::Yield | Self::Renew(_))
+            || matches!(self, Self::Call(_) | Self::VolatileLoad | Self::VolatileStore(_) | Self::Machine(_))
     }
 
     pub fn gives_value(self) -> bool {
         use MachineOp::{MaskInterrupts, Semihost, StackPointer};
         !self.has_effect()
-            || matches!(self, Self::VolatileLoad | Self::Machine(Semihost | MaskInterrupts | StackPointer))
+            || matches!(
+                self,
+                Self::Renew(_) | Self::VolatileLoad | Self::Machine(Semihost | MaskInterrupts | StackPointer)
+            )
     }
 
     pub fn is_allocation(self) -> bool {

@@ -63,6 +63,10 @@ impl<'db> Context<'db> {
         specialise::specialised(self.db(), self.key(instance))
     }
 
+    pub(crate) fn machine(self, instance: Instance) -> &'db crate::machine::Machine {
+        crate::machine::machine(self.db(), self.key(instance))
+    }
+
     pub(crate) fn summary(self, instance: Instance) -> &'db Summary {
         placement::summary(self.db(), self.key(instance))
     }
@@ -112,7 +116,7 @@ impl<'db> Context<'db> {
         }
     }
 
-    fn share_source_group(self, first: DefId, second: DefId) -> bool {
+    pub(crate) fn share_source_group(self, first: DefId, second: DefId) -> bool {
         // Lowering adds calls between these that their source does not show.
         let is_structural =
             first.file.is_library() && first.module.name().is_some_and(|name| name.as_str() == lower::STRUCTURAL);

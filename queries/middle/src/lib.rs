@@ -17,6 +17,7 @@ mod context;
 mod cycles;
 mod interrupts;
 mod lower;
+mod machine;
 mod optimise;
 mod placement;
 mod reflect;

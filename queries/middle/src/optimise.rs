@@ -64,6 +64,7 @@ pub(crate) fn finish(context: Context, optimised: &Optimised, stride: optimise::
     optimise::finish(&mut function, Settings::get(context.db()).goal(context.db()), stride, &|def, index| {
         context.object(def, index)
     });
+    clef_ir::coroutine::expand_renewals(&mut function);
     if Settings::get(context.db()).counts(context.db()) {
         let takes_ownership = |callee| match callee {
             Callee::Direct(instance) => owns_arguments(context, instance),

@@ -25,7 +25,7 @@ pub(crate) struct Placement {
 enum Home {
     /// With its number of elements.
     Frame(u32),
-    /// An initialiser runs once, so what it creates can have a fixed address.
+    /// An initialiser and `main` run once, so what they create can have a fixed address.
     Static(u32),
     Escapes(Escape),
     Unbounded,
@@ -43,12 +43,17 @@ pub(crate) fn placement<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Placemen
     }
     let outcome = escape::analyse(function, &Known { context, caller: instance, assumed: &IndexMap::new() });
     let escapes: IndexMap<Value, Escape> = outcome.escapes.into_iter().collect();
-    let counts = element_counts(function, may_allocate(context));
-    let runs_once =
-        instance.is_root() && context.view.signature(instance.def).is_some_and(|signature| signature.is_stored());
+    let counts = element_counts(context, function);
+    let signature = context.view.signature(instance.def).filter(|_| runs_once(context, instance));
+    // An object of `main` that may be dropped again is better off in the region, which then frees what it holds.
+    let stays = |escape| match signature {
+        Some(signature) if signature.is_stored() => matches!(escape, Escape::Task | Escape::Kept | Escape::ToCaller),
+        Some(_) => escape == Escape::Task || escape == Escape::Kept && !may_allocate(context),
+        None => false,
+    };
     let home = |value: Value| match (counts.get(&value).copied().unwrap_or(Some(1)), escapes.get(&value)) {
         (Some(count), None) => Home::Frame(count),
-        (Some(count), Some(Escape::Kept | Escape::ToCaller)) if runs_once => Home::Static(count),
+        (Some(count), Some(&escape)) if stays(escape) => Home::Static(count),
         (None, None | Some(Escape::ToCaller)) => Home::Unbounded,
         (_, Some(&escape)) => Home::Escapes(escape),
     };
@@ -58,8 +63,17 @@ pub(crate) fn placement<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Placemen
     }
 }
 
+/// An initialiser, or the entry point.
+pub(crate) fn runs_once(context: Context, instance: Instance) -> bool {
+    let is_once = |signature: &clef_front::types::Signature| {
+        signature.is_stored() || signature.is_entry_point && context.view.traits(instance.def).group.is_none()
+    };
+    instance.is_root() && context.view.signature(instance.def).is_some_and(is_once)
+}
+
 /// For each new array, the most elements that it can have.
-fn element_counts(function: &Function, may_allocate: bool) -> IndexMap<Value, Option<u32>> {
+pub(crate) fn element_counts(context: Context, function: &Function) -> IndexMap<Value, Option<u32>> {
+    let may_allocate = may_allocate(context);
     let count = |finding| {
         let ranges::Finding::CountAtMost(array, count) = finding else { return None };
         let limit = match function[array].op {
@@ -77,7 +91,7 @@ impl Placement {
     pub fn needs_caller(&self, context: Context, function: &Function) -> bool {
         // With a region nothing is at stake but speed, so only a function that may come to allocate nothing is copied.
         const LARGEST_COPIED: u32 = 200;
-        let may_gain = |home: Home| matches!(home, Home::Unbounded | Home::Escapes(Escape::ToCaller));
+        let may_gain = |home: Home| matches!(home, Home::Unbounded | Home::Escapes(Escape::ToCaller | Escape::Task));
         let is_hopeless = |&(value, home): &(Value, Home)| match (function[value].op, home) {
             (_, Home::Frame(_) | Home::Static(_)) => false,
             (Op::New(shape), _) if shape.class() == ShapeClass::Record && !shape.has_mutable_fields() => true,
@@ -118,6 +132,10 @@ impl Placement {
                 _ if diagnostics
                     .iter()
                     .any(|earlier| earlier.place.as_written() == function[value].loc.as_written()) => {}
+
+                _ if home != Home::Escapes(Escape::Task) && is_async_block(context, function[value].loc) => {
+                    diagnostics.push(homeless_computation(function[value].loc));
+                }
                 _ => diagnostics.push(homeless(home, shape, function[value].loc)),
             }
             if let Op::NewArray(_) = function[value].op {
@@ -144,6 +162,19 @@ fn make_static(function: &mut Function, block: Block, object: Value, shape: Shap
     function[block].insts.splice(position..position, stores);
 }
 
+fn is_async_block(context: Context, loc: Loc) -> bool {
+    let body = context.view.body(loc.def);
+    body.is_some_and(|body| body.lambdas.iter().any(|lambda| lambda.is_async && lambda.site == loc.site))
+}
+
+fn homeless_computation(loc: Loc) -> Diagnostic<Loc> {
+    let message = "this computation is chosen at run time or awaits itself, so its frame has no fixed place";
+    let hint = "write the call that makes it directly after `let!`, `do!` or `return!`, and recurse only with a last `return!`";
+    Diagnostic::new(Code::Escapes, loc, message, hint).labelled(FORBIDDEN)
+}
+
+const FORBIDDEN: &str = "this would allocate, which the memory model `static` forbids";
+
 fn homeless(home: Home, shape: Shape, loc: Loc) -> Diagnostic<Loc> {
     let what = match shape.class() {
         ShapeClass::Closure => "closure",
@@ -156,6 +187,10 @@ fn homeless(home: Home, shape: Shape, loc: Loc) -> Diagnostic<Loc> {
         Home::Escapes(Escape::Kept) => {
             ("may be kept after its function returns", "create it at module level, and pass that in")
         }
+        Home::Escapes(Escape::Task) => (
+            "belongs to a task that may be started more than once",
+            "start it from `main` or at module level, outside any loop",
+        ),
         Home::Escapes(Escape::NextRound) => {
             ("outlives its round of the loop", "create it once before the loop, and update it in place")
         }
@@ -170,8 +205,7 @@ fn homeless(home: Home, shape: Shape, loc: Loc) -> Diagnostic<Loc> {
             "give it a constant size; print text directly in place of building it",
         ),
     };
-    Diagnostic::new(Code::Escapes, loc, format!("this {what} {why}"), hint)
-        .labelled("this would allocate, which the memory model `static` forbids")
+    Diagnostic::new(Code::Escapes, loc, format!("this {what} {why}"), hint).labelled(FORBIDDEN)
 }
 
 /// What an instance does with the pointers that it is given. A recursive group is solved here as a whole.
@@ -208,6 +242,12 @@ impl Callees for Known<'_, '_> {
 
     fn reenters(&self, callee: Instance) -> bool {
         self.context.leads_back(callee, self.caller)
+    }
+
+    fn starts_task(&self, callee: Instance) -> bool {
+        static ENLIST: std::sync::LazyLock<clef_front::DefId> =
+            std::sync::LazyLock::new(|| clef_front::DefId::library("ClefExecutor", "enlist"));
+        callee.def == *ENLIST && callee.is_root()
     }
 
     fn values_reenter(&self) -> bool {

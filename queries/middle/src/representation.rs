@@ -93,19 +93,7 @@ impl<'db> Representations<'db> {
             Representation { scalars: if count > 1 { vec![tag] } else { Vec::new() }, ..Representation::default() };
         let first_slot = union.scalars.len();
         for case in 0..count as u32 {
-            let mut next_free: FxHashMap<Scalar, usize> = FxHashMap::default();
-            let mut place = |scalar: Scalar| {
-                let start = next_free.entry(scalar).or_insert(first_slot);
-                let slot =
-                    (*start..union.scalars.len()).find(|&slot| union.scalars[slot] == scalar).unwrap_or_else(|| {
-                        union.scalars.push(scalar);
-                        union.scalars.len() - 1
-                    });
-                *start = slot + 1;
-                slot
-            };
-            let slots = self.flatten(self.case_types(ty, case)).into_iter().map(&mut place).collect();
-            union.case_slots.push(slots);
+            union.case_slots.push(share_slots(&mut union.scalars, first_slot, self.flatten(self.case_types(ty, case))));
         }
         union
     }
@@ -196,6 +184,21 @@ impl<'db> Representations<'db> {
     pub fn variable_shape(&self, ty: Ty) -> Shape {
         Shape::uniform(ShapeClass::Variable, &self.of(ty).scalars)
     }
+}
+
+/// Finds a slot from `first` on for each of `wanted`, and adds to `slots` only those that it lacks.
+pub(crate) fn share_slots(slots: &mut Vec<Scalar>, first: usize, wanted: Vec<Scalar>) -> Vec<usize> {
+    let mut next_free: FxHashMap<Scalar, usize> = FxHashMap::default();
+    let place = |scalar: Scalar| {
+        let start = next_free.entry(scalar).or_insert(first);
+        let slot = (*start..slots.len()).find(|&slot| slots[slot] == scalar).unwrap_or_else(|| {
+            slots.push(scalar);
+            slots.len() - 1
+        });
+        *start = slot + 1;
+        slot
+    };
+    wanted.into_iter().map(place).collect()
 }
 
 pub(crate) fn scalar_of(primitive: Primitive) -> Scalar {

@@ -4,6 +4,7 @@
 //! can only live in its caller's frame.
 
 use clef_front::Db;
+use clef_front::types::CoreType;
 use clef_ir::optimise::{self, CallSite};
 use clef_ir::{Callee, Constant, Function, Instance, Op, Part, Scalar, ShapeClass, Symbol, Value};
 use indexmap::IndexSet;
@@ -11,7 +12,7 @@ use indexmap::IndexSet;
 use crate::{Context, InstanceKey, lower};
 
 /// Each round inlines the calls that the one before made known.
-const MAX_ROUNDS: u32 = 32;
+const MAX_ROUNDS: u32 = 64;
 /// Past this many values a function takes no more callees in.
 const MAX_VALUES: usize = 200_000;
 /// A larger function that is given a lambda calls it through its pointer.
@@ -22,8 +23,16 @@ pub(crate) fn specialised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Functi
     let _span = tracing::info_span!("specialised").entered();
     let instance = key.instance(db);
     let context = Context::new(db, instance.def);
+    if context.lambda(instance).is_some_and(|lambda| lambda.is_async) {
+        return context.machine(instance).function.clone();
+    }
+    specialise(context, instance)
+}
+
+pub(crate) fn specialise(context: Context, instance: Instance) -> Function {
     let statics = |def, index| context.object(def, index);
-    let mut function = lower::lower(context, instance, true);
+
+    let mut function = lower::lower(context, instance, lower::Purpose::Code);
     optimise::simplify(&mut function, &statics);
     for _ in 0..MAX_ROUNDS {
         let has_evaluated = crate::compile_time::evaluate_calls(context, &mut function);
@@ -51,13 +60,23 @@ fn required_body<'db>(context: Context<'db>, caller: Instance, site: &CallSite) 
     if !(is_requested || may_need_frame)
         || site.caller.values.len() > MAX_VALUES
         || !can_inline(context, callee, caller)
+        || crate::placement::runs_once(context, callee)
     {
         return None;
     }
     let is_required = is_requested
         || takes_lambda && optimise::cost(context.specialised(callee)) <= LARGEST_HIGHER_ORDER
+        || gives_computation(context, callee) && optimise::cost(context.specialised(callee)) <= LARGEST_HIGHER_ORDER
         || context.placement(callee).needs_caller(context, context.specialised(callee));
     is_required.then(|| context.specialised(callee))
+}
+
+/// Whoever starts an `Async` provides its frame, and for that has to know which it is.
+fn gives_computation(context: Context, callee: Instance) -> bool {
+    let result =
+        || Some(context.view.body(callee.def)?.resolve(context.lambda(callee)?.body.ty, &callee.type_arguments));
+    !context.lambda(callee).is_some_and(|lambda| lambda.is_async)
+        && result().is_some_and(|ty| ty.element_of(CoreType::Async).is_some())
 }
 
 pub(crate) fn can_inline(context: Context, callee: Instance, caller: Instance) -> bool {

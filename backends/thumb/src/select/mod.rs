@@ -182,7 +182,14 @@ impl Selector<'_> {
             Op::Describe(_) => self.push(SmallVec::new(), Kind::Note(value)),
             Op::Machine(op) => self.machine(op, value, args),
             Op::Result(_) | Op::Assume(_) | Op::FrameArray(..) => {}
-            Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Get(_) | Op::Set(_) | Op::Yield | Op::RejectIf(_) => {
+            Op::Constant(_)
+            | Op::Undefined
+            | Op::Parameter
+            | Op::Get(_)
+            | Op::Set(_)
+            | Op::Yield
+            | Op::Renew(_)
+            | Op::RejectIf(_) => {
                 unreachable!("{:?} in a finished function", inst.op)
             }
         }

@@ -84,6 +84,8 @@ pub enum Kind {
     /// An active pattern that uses `result { }`.
     Pattern,
     Measured,
+    /// An `async { }` that may be a loop, with an array in its frame.
+    Task,
 }
 
 impl Kind {
@@ -91,7 +93,7 @@ impl Kind {
         use Kind::*;
         let others = [
             Generic, Recursive, Literal, Value, Variable, Table, Record, Union, Enum, Closure, Holder, Borrower, Tree,
-            Sequence, Members, Class, Pattern, Measured,
+            Sequence, Members, Class, Pattern, Measured, Task,
         ];
         if rng.u32(..3) == 0 { Function } else { pick(rng, &others) }
     }

@@ -184,6 +184,23 @@ fn definition(item: &Item, scope: &Scope) -> String {
         Kind::Measured => format!(
             "[<Measure>] type u{name}\nlet {inline}{access}scale{name} (x: int) = float32 ({body}) * {number}.5f<u{name}>"
         ),
+        Kind::Task => {
+            let (keyword, last) = match number % 2 {
+                0 if !item.is_inline => {
+                    ("rec ", format!("if x > 0 then return! task{name} (x - 1) else return {ty} kept.[0]"))
+                }
+                _ => (inline, format!("return {ty} kept.[x &&& 1]")),
+            };
+            let earlier = scope
+                .iter()
+                .filter(|(_, used)| matches!(used.kind, Kind::Task) && !(item.is_inline && used.is_private));
+            let awaited: String =
+                earlier.map(|(prefix, used)| format!("    let! _ = {prefix}task{} x\n", used.name)).collect();
+            format!(
+                "let {keyword}{access}task{name} (x: int) = async {{\n    let kept = [| {body}; x |]\n    \
+         do! Async.Sleep {number}\n{awaited}    {last} }}"
+            )
+        }
         Kind::Enum => format!("type E{name} =\n    | Off = 0\n    | On = {number}"),
     };
     definition + "\n"
@@ -229,6 +246,8 @@ fn usage(prefix: &str, item: &Item, rng: &mut Rng) -> String {
         (Kind::Class, _) => format!("{prefix}K{name}(x).Next()"),
         (Kind::Pattern, _) => format!("match x with | {prefix}P{name} v -> int v | _ -> 0"),
         (Kind::Measured, _) => format!("sqrt ({prefix}scale{name} x * {prefix}scale{name} 2)"),
+        (Kind::Task, true) => format!("Async.Start(Async.Ignore({prefix}task{name} x)); x"),
+        (Kind::Task, false) => format!("{prefix}task{name} x |> Async.RunSynchronously"),
         (Kind::Enum, _) => format!("{prefix}E{name}.On"),
     };
     format!("(int ({text}))")

@@ -12,4 +12,5 @@ mod pico;
 mod registers;
 mod size;
 mod stack;
+mod tasks;
 mod watcher;

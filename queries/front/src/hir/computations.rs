@@ -22,8 +22,10 @@ impl Lowering {
     pub fn computation(&mut self, node: Node, braces: Node, site: Site) -> ExprKind {
         let mut parts: Vec<Node> = node.nodes().collect();
         parts.pop();
-        if matches!(parts[..], [name] if name.text().trim() == "seq") {
-            return self.sequence(braces, site);
+        match parts[..] {
+            [name] if name.text().trim() == "seq" => return self.sequence(braces, site),
+            [name] if name.text().trim() == "async" => return self.asynchronous(braces.node(Block).unwrap_or(braces)),
+            _ => {}
         }
         let mut parts: Vec<Expr> = parts.into_iter().map(|part| self.expression(part)).collect();
         let mut builder = parts.remove(0);
@@ -87,7 +89,10 @@ impl Lowering {
             }
             let (other_pattern, other_value) = self.pattern_and_value(other);
             pattern = Pattern { site, kind: PatternKind::Tuple(vec![pattern, other_pattern]) };
-            value = self.step("MergeSources", vec![value, other_value], site);
+            value = match self.computation {
+                Some(Computation::Builder) => self.step("MergeSources", vec![value, other_value], site),
+                _ => library_call("ClefAsync", "both", vec![value, other_value], site),
+            };
         }
         if binding.has(UseBang) {
             statements.push(self.hidden_let(VALUE, marked(Keyword::Await, value)));

@@ -123,6 +123,10 @@ impl Lowering {
             KeywordExpr if self.computation.is_some() => return self.computation_keyword(node),
             KeywordExpr if node.has(ReturnKw) => Feature::EarlyReturn,
             KeywordExpr | MatchExpr => return self.out_of_place(node),
+            WhileExpr if self.computation == Some(Computation::Async) => {
+                let condition = marked(Keyword::Await, *self.operand(node, 0));
+                return ExprKind::While(Box::new(condition), self.child(node, 1));
+            }
             WhileExpr => Feature::AwaitingLoops,
             RangeExpr => Feature::LooseRanges,
 

@@ -29,6 +29,7 @@ pub(super) struct Lowering {
 pub(super) enum Computation {
     Builder,
     Sequence,
+    Async,
 }
 
 impl Lowering {
@@ -141,7 +142,9 @@ impl Feature {
                 "`static do`, and static values that need their own type or its parameters,",
                 "use a module-level value after the type",
             ),
-            Self::AwaitingLoops => missing("`while!` loops", "write a `let rec` function with `let!` and `return!`"),
+            Self::AwaitingLoops => {
+                missing("`while!` loops outside `async { }`", "write a `let rec` function with `let!` and `return!`")
+            }
             Self::FinallyInBuilders => missing("`finally` blocks in your own builders", "clean up with `use`"),
             Self::MeasuresInPatterns => missing("units of measure in patterns", "compare in a `when` guard"),
         }

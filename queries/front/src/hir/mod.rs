@@ -10,6 +10,7 @@ mod lower;
 mod measures;
 mod patterns;
 mod references;
+mod tasks;
 
 use std::sync::Arc;
 
@@ -142,7 +143,8 @@ pub(crate) enum ExprKind {
     Instance,
     /// The body of a `seq { }`, as the `Next` of an enumerator.
     Generator(Box<Expr>),
-    /// One that is left here belongs to a generator, or is out of place.
+    Async(Box<Expr>),
+    /// One that is left here belongs to a generator or an `async { }`, or is out of place.
     Keyword(Keyword, Box<Expr>),
     /// A call of a builder's `Run` or `Delay`, which is left out if the builder has no such member.
     IfSupported(Box<Expr>),

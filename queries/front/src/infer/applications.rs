@@ -199,6 +199,14 @@ impl<'db> Checker<'_, 'db> {
             return Expr { site, ty, kind: ExprKind::Sibling(def) };
         }
         let Some(signature) = self.signature(def) else { return Expr { site, ty: Ty::error(), kind: ExprKind::Error } };
+        if signature.is_entry_point {
+            self.report(
+                Code::EntryPoint,
+                site,
+                "the entry point runs once, and cannot be called",
+                "move its work into a function",
+            );
+        }
         match signature.intrinsic {
             None => self.references.push(def),
             Some(intrinsic) => self.facts.allocates |= intrinsic == Intrinsic::Allocate,
@@ -280,7 +288,9 @@ impl<'db> Checker<'_, 'db> {
         let kind = match head {
             Head::Case(index, union) if values.is_empty() => self.constructor_function(index, union, ty, site).kind,
             Head::Case(index, _) => ExprKind::Case(index, values),
-            Head::Value(function) => self.call(function, values),
+            Head::Value(function) => {
+                self.listed_parallel(&function, &mut values).unwrap_or_else(|| self.call(function, values))
+            }
             Head::Overloads(..) => ExprKind::Error,
         };
         let result = if matches!(kind, ExprKind::Intrinsic(Intrinsic::SquareRoot, _)) {

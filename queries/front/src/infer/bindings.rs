@@ -263,6 +263,9 @@ impl Checker<'_, '_> {
                     "`=` compares; to assign, write `<-`"
                 }
                 (_, TyKind::Function(..)) => "this is a function: an argument may be missing",
+                (_, TyKind::Named(def, _)) if *def == crate::DefId::core_type("Async") => {
+                    "it never runs: await it with `do!`, or give it to `Async.Start` or `Async.RunSynchronously`"
+                }
                 (_, TyKind::Named(def, _)) if *def == crate::DefId::core_type("Result") => {
                     "an `Error` would go unnoticed: match on it, or bind it with `do!` in `result { }`"
                 }

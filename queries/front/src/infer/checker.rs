@@ -210,6 +210,7 @@ impl<'a, 'db> Checker<'a, 'db> {
             is_inline: false,
             is_recursive: false,
             is_generator: false,
+            is_async: false,
         };
         let (generics, constraints) = (Vec::new(), Vec::new());
         self.lambdas.push(LambdaState {

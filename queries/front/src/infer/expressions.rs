@@ -40,6 +40,10 @@ impl Checker<'_, '_> {
             Source::List(elements) => self.list(elements, expected),
             Source::Instance => (self.instance(expected, site), expected),
             Source::Generator(body) => self.generator(body, expected, site),
+            Source::Async(body) => self.asynchronous(body, expected, site),
+            Source::Keyword(keyword, value) if self.lambdas[self.current.0 as usize].lambda.is_async => {
+                self.async_step(*keyword, value, expected, site)
+            }
             Source::Keyword(keyword, value) => (self.keyword(*keyword, value, site), Ty::unit()),
             Source::IfSupported(call) => return self.if_supported(call, expected),
             Source::Preferably(calls) => {

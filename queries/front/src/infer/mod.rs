@@ -22,6 +22,7 @@ mod records;
 mod sequences;
 mod solver;
 mod table;
+mod tasks;
 mod traits;
 mod views;
 
@@ -185,6 +186,7 @@ impl Group {
                 arity: binding.parameters.len() as u32,
                 is_mutable: binding.is_mutable,
                 is_literal: marks.is_literal,
+                is_entry_point: marks.is_entry_point,
                 intrinsic: marks.intrinsic,
                 labels,
                 optional,

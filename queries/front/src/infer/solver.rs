@@ -155,6 +155,12 @@ fn mismatch_hint(expected: Ty, found: Ty) -> String {
             "give a literal its unit, as in `1.0<m>`, and convert by multiplying with a factor that has a unit"
                 .to_owned()
         }
+        _ if expected.element_of(crate::types::CoreType::Async).is_some()
+            && !found.kind().has_head_of(expected.kind())
+            && !matches!(found.kind(), TyKind::Function(..)) =>
+        {
+            "only an `Async` is awaited: for a plain value, leave out the `!`".to_owned()
+        }
         (TyKind::Function(..), TyKind::Function(..)) => "check the function's parameters and result".to_owned(),
         (_, TyKind::Function(..)) => "this is a function: an argument may be missing".to_owned(),
         (&TyKind::Function(parameter, _), _) if parameter == Ty::unit() => {

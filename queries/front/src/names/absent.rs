@@ -19,6 +19,17 @@ pub(super) fn explain(path: &str) -> Option<(Code, String, &'static str)> {
         "raise" | "exn" | "Failure" | "reraise" => {
             never("exceptions", "return a `Result` for what can fail, or stop the program with `failwith`")
         }
+        "async" => spelt_otherwise("write the whole computation in `async { }`"),
+        "task" | "Task" | "Async.AwaitTask" | "Async.StartAsTask" | "Thread" | "System.Threading" | "lock" => {
+            never("threads and no .NET tasks", "use `async { }` with `Async.Start` and `Async.Sleep`")
+        }
+        "Async.Catch" => never("exceptions", "return a `Result` from the computation"),
+        "CancellationTokenSource" | "Async.CancellationToken" | "Async.Choice" => {
+            later("cancel a computation with `Async.Race` or `Async.WithTimeout`")
+        }
+        "MailboxProcessor" | "Async.FromContinuations" | "Async.AwaitEvent" => {
+            later("wait for a queue or a flag with `Async.Until`, or use an `Async.Signal`")
+        }
         "System.Console" => spelt_otherwise("write `Console.writeln text` or `printfn`"),
         "==" => spelt_otherwise("compare with `=`"),
         "!=" => spelt_otherwise("write `<>` for \"not equal\""),

@@ -15,6 +15,7 @@ pub struct Signature {
     pub arity: u32,
     pub is_mutable: bool,
     pub is_literal: bool,
+    pub is_entry_point: bool,
     pub intrinsic: Option<Intrinsic>,
     /// The names of a method's parameters.
     pub(crate) labels: Vec<Name>,
@@ -35,6 +36,7 @@ impl Signature {
             arity: 0,
             is_mutable: false,
             is_literal: false,
+            is_entry_point: false,
             intrinsic: None,
             labels: Vec::new(),
             optional: 0,

@@ -57,12 +57,15 @@ pub enum CoreType {
     InRef,
     Map,
     Set,
+    Async,
+    Run,
 }
 
 impl CoreType {
     fn def(self) -> DefId {
-        static DEFS: LazyLock<[DefId; 9]> = LazyLock::new(|| {
-            ["List", "Seq", "Option", "ValueOption", "Ref", "byref", "inref", "Map", "Set"].map(DefId::core_type)
+        static DEFS: LazyLock<[DefId; 11]> = LazyLock::new(|| {
+            ["List", "Seq", "Option", "ValueOption", "Ref", "byref", "inref", "Map", "Set", "Async", "Run"]
+                .map(DefId::core_type)
         });
         DEFS[self as usize]
     }

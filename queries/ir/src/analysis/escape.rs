@@ -42,6 +42,8 @@ pub enum Escape {
     Kept,
     /// The next round of its loop can reach it, and would create another in the same place.
     NextRound,
+    /// It belongs to a task that has been started.
+    Task,
     /// A tail call that may come back here takes it.
     TailCall,
     /// It goes to the caller, in a result or an argument's object. After inlining it may stay in the caller's frame.
@@ -66,6 +68,8 @@ pub trait Callees {
     fn reenters(&self, callee: Instance) -> bool;
     /// Whether a function value may lead back to it, and an allocation is better than a growing stack.
     fn values_reenter(&self) -> bool;
+    /// Whether the callee keeps what it is given as a task.
+    fn starts_task(&self, callee: Instance) -> bool;
 }
 
 pub fn analyse(function: &Function, callees: &dyn Callees) -> Outcome {
@@ -83,6 +87,7 @@ pub fn analyse(function: &Function, callees: &dyn Callees) -> Outcome {
         loc: function.loc,
         rearranged: Set::new(),
         returned: Set::new(),
+        tasks: Set::new(),
         has_changed: true,
     };
     flow.seed();
@@ -117,6 +122,7 @@ struct Flow<'a> {
     /// The places that a pointer to the same place is stored in.
     rearranged: Set,
     returned: Set,
+    tasks: Set,
     has_changed: bool,
 }
 
@@ -171,6 +177,14 @@ impl Flow<'_> {
                         self.closure(value);
                     }
                 }
+                Op::Renew(shape) => {
+                    self.flow(self.targets[inst.args[0]].clone(), value);
+                    self.written.extend(&self.targets[value]);
+                    self.store(&self.all_targets(&inst.args[1..]), &self.targets[value].clone());
+                    if shape.class() == ShapeClass::Closure {
+                        self.closure(value);
+                    }
+                }
                 Op::Call(callee) => call_result = self.call(callee, &inst.args),
                 Op::Result(_) => self.flow(call_result.clone(), value),
                 _ => {}
@@ -206,6 +220,9 @@ impl Flow<'_> {
     /// Gives the places that the results may point to.
     fn call(&mut self, callee: Callee, arguments: &[Value]) -> Set {
         let given = self.all_targets(arguments);
+        if matches!(callee, Callee::Direct(instance) if self.callees.starts_task(instance)) {
+            self.tasks.extend(&given);
+        }
         let mut result = match callee {
             _ if given.is_empty() => Set::new(),
             Callee::Hook(_) => Set::new(),
@@ -307,6 +324,7 @@ impl Flow<'_> {
             |places: &Set, reason| places.iter().for_each(|&place| _ = reasons.entry(place).or_insert(reason));
         if self.places.keys().any(|place| matches!(place, Place::Allocation(_))) {
             blame(&self.carried_round_loops(), Escape::NextRound);
+            blame(&self.owned_by_tasks(), Escape::Task);
             blame(&kept, Escape::Kept);
             blame(&self.tail_calls(&mut outcome.ordinary_calls), Escape::TailCall);
             blame(&to_caller, Escape::ToCaller);
@@ -341,6 +359,17 @@ impl Flow<'_> {
                 .extend(ports(&self.added_to(&Set::from([holder]))).into_iter().map(|pointee| (pointee, port)));
         }
         outcome
+    }
+
+    /// The allocations that a task leads to by way of allocations alone.
+    fn owned_by_tasks(&self) -> Set {
+        let (mut found, mut pending) = (Set::new(), Vec::from_iter(self.tasks.iter().copied()));
+        while let Some(place) = pending.pop() {
+            if matches!(self.place(place), Place::Allocation(_)) && found.insert(place) {
+                pending.extend(&self.places[place]);
+            }
+        }
+        found
     }
 
     /// What this function stores in `holders`. A foreign object's pointers to what is behind it were there before.

@@ -8,10 +8,10 @@ use clef_ir::{Args, Callee, Exit, ExitKind, Instance, Part, Scalar, Value};
 use super::{Destination, Lowerer};
 
 /// A function whose code is known at the call.
-struct Known {
-    instance: Instance,
-    captures: Args,
-    arity: usize,
+pub(super) struct Known {
+    pub instance: Instance,
+    pub captures: Args,
+    pub arity: usize,
 }
 
 /// The last step of an application.
@@ -100,7 +100,7 @@ impl<'db> Lowerer<'db> {
         self.apply_closure(closure, ty, arguments)
     }
 
-    fn known(&mut self, function: &Expr) -> Option<Known> {
+    pub(super) fn known(&mut self, function: &Expr) -> Option<Known> {
         let (def, type_arguments) = match &function.kind {
             ExprKind::Global(def, arguments) => {
                 (*def, arguments.iter().map(|&argument| self.resolve(argument)).collect())

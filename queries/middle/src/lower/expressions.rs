@@ -39,6 +39,10 @@ impl Lowerer<'_> {
             (ExprKind::Apply(function, arguments), _) if let Some(body) = self.enter_lambda(function, arguments) => {
                 self.deliver(body, destination);
             }
+            (&ExprKind::Await { ref awaited, is_return }, Destination::Finish(scope)) => {
+                self.deliver(awaited, Destination::Run { scope, is_return });
+            }
+            (_, Destination::Run { scope, is_return }) => self.run(expr, scope, is_return),
             (ExprKind::Apply(function, arguments), Destination::Return) => self.tail_apply(function, arguments, expr),
             _ => {
                 let values = self.value(expr);
@@ -91,6 +95,9 @@ impl Lowerer<'_> {
             ExprKind::Array(elements) => self.array(ty, elements),
             ExprKind::List(elements) => self.list(ty, elements),
             ExprKind::Generator(id) => smallvec![self.start_generator(*id, ty)],
+            ExprKind::Async(start) => smallvec![self.computation(*start, ty)],
+            ExprKind::NewRun(machine) => smallvec![self.new_run(*machine, ty)],
+            ExprKind::Await { awaited, .. } => self.awaited(awaited, ty),
             ExprKind::Yield(item) => self.yield_item(item),
             ExprKind::Finally(body, cleanup) => self.finally(body, cleanup),
             ExprKind::Member(subject, name) => self.member(subject, *name),

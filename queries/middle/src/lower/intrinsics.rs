@@ -38,6 +38,10 @@ impl Lowerer<'_> {
                 self.pieces(&operands[0]);
                 return self.never(ExitKind::Trap, whole);
             }
+            Suspend => {
+                self.suspend();
+                return Args::new();
+            }
             PipeRight => return self.apply(&operands[1], &operands[..1], whole),
             PipeLeft => return self.apply(&operands[0], &operands[1..], whole),
             _ => {}

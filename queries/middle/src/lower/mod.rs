@@ -16,6 +16,7 @@ mod placeholders;
 mod places;
 mod structural;
 mod system;
+mod tasks;
 mod text;
 mod unions;
 
@@ -37,7 +38,8 @@ use crate::{Context, InstanceKey};
 pub(crate) fn unoptimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Function {
     let _span = tracing::info_span!("unoptimised").entered();
     let instance = key.instance(db);
-    let mut function = lower(Context::new(db, instance.def), instance, false);
+
+    let mut function = lower(Context::new(db, instance.def), instance, Purpose::Reading);
     optimise::tidy(&mut function);
     optimise::compact(&mut function);
     function
@@ -47,7 +49,14 @@ pub(crate) fn is_too_large(instance: Instance) -> bool {
     instance.type_arguments.iter().any(|argument| argument.size() > MAX_TYPE_SIZE)
 }
 
-pub(crate) fn lower(context: Context, instance: Instance, is_debugged: bool) -> Function {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// For the evaluator and for finding recursion. It depends on no analysis.
+    Reading,
+    Code,
+}
+
+pub(crate) fn lower(context: Context, instance: Instance, purpose: Purpose) -> Function {
     let loc = Loc::head(instance.def);
     let mut function = Function::new(Vec::new(), loc);
     function[Block::ENTRY].exit = Exit::new(ExitKind::Trap, &[], loc);
@@ -64,14 +73,19 @@ pub(crate) fn lower(context: Context, instance: Instance, is_debugged: bool) -> 
         restart: None,
         abandon: Vec::new(),
         closing: None,
-        describes_locals: is_debugged && !instance.def.file.is_library(),
+        describes_locals: purpose == Purpose::Code && !instance.def.file.is_library(),
         is_binding_parameters: false,
+        purpose,
+        scopes: Vec::new(),
+        depth: 0,
+        keeps_place: false,
     };
     match &instance.part {
         Part::Lambda(id) if context.lambda(instance).is_some_and(|lambda| lambda.is_generator) => {
             lowerer.describes_locals = false;
             return lowerer.state_machine(*id);
         }
+        Part::Lambda(id) if context.lambda(instance).is_some_and(|lambda| lambda.is_async) => lowerer.task_body(*id),
         Part::Lambda(id) if (id.0 as usize) < body.lambdas.len() => lowerer.lambda(*id),
         Part::Lambda(_) => {}
         Part::Entry(thunk) => lowerer.entry(thunk),
@@ -101,6 +115,13 @@ struct Lowerer<'db> {
     closing: Option<Value>,
     describes_locals: bool,
     is_binding_parameters: bool,
+    purpose: Purpose,
+    /// In a task, the `let!` steps around this place.
+    scopes: Vec<tasks::Scope>,
+    /// How many other lambdas a task has been lowering inside each other.
+    depth: usize,
+    /// Whether new instructions keep `loc`, whatever their source.
+    keeps_place: bool,
 }
 
 /// Where the value of an expression goes.
@@ -113,6 +134,13 @@ enum Destination {
     Discard(Block),
     /// A condition: to the first block if true, else to the second.
     Branch(Block, Block),
+    /// It is the result of a task's scope.
+    Finish(usize),
+    /// It is a computation, whose result is that of the scope.
+    Run {
+        scope: usize,
+        is_return: bool,
+    },
 }
 
 impl Lowerer<'_> {
@@ -122,22 +150,26 @@ impl Lowerer<'_> {
         self.at(lambda.site);
         self.function.loc = self.loc;
         self.function.results = self.scalars_of(&lambda.body);
-        let captured = self.capture_scalars(lambda);
-        let types: Vec<Ty> = lambda.parameters.iter().map(|pattern| self.resolve(pattern.ty)).collect();
-        let scalars = [captured.clone(), self.types.flatten(types.iter().copied())].concat();
+        let types = lambda.parameters.iter().map(|pattern| self.resolve(pattern.ty));
+        let scalars = [self.capture_scalars(lambda), self.types.flatten(types)].concat();
         let incoming = self.add_params(Block::ENTRY, &scalars);
         let start = self.function.add_block();
         self.jump(start, &incoming);
         (self.block, self.restart) = (start, Some(start));
         let params = self.add_params(start, &scalars);
-        let (captures, arguments) = params.split_at(captured.len());
+        self.bind_parameters(lambda, &params);
+        self.deliver(&lambda.body, Destination::Return);
+    }
+
+    fn bind_parameters(&mut self, lambda: &clef_front::typed::Lambda, values: &[Value]) {
+        let types: Vec<Ty> = lambda.parameters.iter().map(|pattern| self.resolve(pattern.ty)).collect();
+        let (captures, arguments) = values.split_at(self.capture_scalars(lambda).len());
         self.bind_captures(lambda, captures);
         self.is_binding_parameters = true;
         for (pattern, part) in lambda.parameters.iter().zip(self.types.components(types)) {
             self.destructure(pattern, &arguments[part.scalars]);
         }
         self.is_binding_parameters = false;
-        self.deliver(&lambda.body, Destination::Return);
     }
 
     fn resolve(&self, ty: Ty) -> Ty {
@@ -149,7 +181,9 @@ impl Lowerer<'_> {
     }
 
     fn at(&mut self, site: Site) {
-        self.loc.site = site;
+        if !self.keeps_place {
+            self.loc.site = site;
+        }
     }
 
     fn emit(&mut self, op: Op, ty: Scalar, args: &[Value]) -> Value {
@@ -238,6 +272,8 @@ impl Lowerer<'_> {
             Destination::Return => self.end(Exit::new(ExitKind::Return, values, self.loc)),
             Destination::Join(block) => self.jump(block, values),
             Destination::Discard(block) => self.jump(block, &[]),
+            Destination::Finish(scope) => self.finish_scope(scope, values),
+            Destination::Run { .. } => unreachable!("`deliver` runs a computation"),
             Destination::Branch(then, otherwise) => match self.function.as_integer(values[0]) {
                 Some(flag) => self.jump(if flag != 0 { then } else { otherwise }, &[]),
                 None => {

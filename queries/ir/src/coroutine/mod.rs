@@ -5,10 +5,13 @@
 //! Jumping straight to a yield inside a loop would make the graph irreducible. So the entry jumps to the header of the
 //! outermost loop around the yield, and each header passes control on inwards.
 
+mod frame;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::EntityRef;
 
+pub use self::frame::{Frame, expand_renewals, make_task, new_state, recompute_addresses};
 use crate::analysis::{Graph, Loops, sort_blocks};
 use crate::optimise::{construct_ssa, tidy};
 use crate::{Args, Block, Edge, Exit, ExitKind, Function, Op, Scalar, Shape, ShapeClass, Value, Variable};
@@ -19,23 +22,29 @@ const FINISHED: i64 = -1;
 
 /// `finished` are the constants that it returns once it has ended.
 pub fn make_state_machine(function: &mut Function, state: Value, finished: &[Value]) {
+    transform(function, state, 0, Some(finished));
+}
+
+/// Gives the shape of the state, in which `reserved` pointers follow the number.
+fn transform(function: &mut Function, state: Value, reserved: usize, finished: Option<&[Value]>) -> Shape {
     tidy(function);
     split_after_yields(function);
     let yields: Vec<(Block, Block)> =
         function.blocks.keys().filter_map(|block| Some((block, resumption(function, block)?))).collect();
     let live_in = live_in(function);
-    let kept: BTreeSet<Value> = yields.iter().flat_map(|(_, resumed)| &live_in[resumed.index()]).copied().collect();
-    let fields = [Scalar::I32].into_iter().chain(kept.iter().map(|&value| function[value].ty.computed()));
-    let shape = Shape::new(ShapeClass::Record, fields.map(|ty| (ty, true)));
+    let mut fields = [vec![Scalar::I32], vec![Scalar::Pointer; reserved]].concat();
+    let saved: Vec<&BTreeSet<Value>> = yields.iter().map(|(_, resumed)| &live_in[resumed.index()]).collect();
+    let kept = assign_fields(function, &saved, &mut fields);
+    let shape = Shape::uniform(ShapeClass::Record, &fields);
     let routes = routes(function, &yields);
 
     let homes: BTreeMap<Value, (u32, Variable)> =
-        (1..).zip(&kept).map(|(field, &value)| (value, (field, function.variables.push(function[value].ty)))).collect();
+        kept.into_iter().map(|(value, field)| (value, (field, function.variables.push(function[value].ty)))).collect();
     use_variables(function, &homes);
     let pending = function.variables.push(Scalar::I32);
     let mut machine = Machine { function, state, shape, pending };
     for block in machine.function.blocks.keys() {
-        if machine.function[block].exit.kind == ExitKind::Return {
+        if machine.function[block].exit.kind == ExitKind::Return && finished.is_some() {
             machine.set_state(block, FINISHED);
         }
     }
@@ -46,6 +55,28 @@ pub fn make_state_machine(function: &mut Function, state: Value, finished: &[Val
     }
     machine.dispatch(routes, finished);
     construct_ssa(function);
+    shape
+}
+
+/// Gives each value of `saved` a field. Those that no yield saves together may share one.
+fn assign_fields(function: &Function, saved: &[&BTreeSet<Value>], fields: &mut Vec<Scalar>) -> BTreeMap<Value, u32> {
+    let mut yields: BTreeMap<Value, BTreeSet<usize>> = BTreeMap::new();
+    for (index, values) in saved.iter().enumerate() {
+        values.iter().for_each(|&value| _ = yields.entry(value).or_default().insert(index));
+    }
+    let (first, mut taken) = (fields.len(), Vec::<BTreeSet<usize>>::new());
+    let assign = |(value, own): (Value, BTreeSet<usize>)| {
+        let ty = function[value].ty.computed();
+        let slot = (0..taken.len()).find(|&slot| fields[first + slot] == ty && taken[slot].is_disjoint(&own));
+        let slot = slot.unwrap_or_else(|| {
+            fields.push(ty);
+            taken.push(BTreeSet::new());
+            taken.len() - 1
+        });
+        taken[slot].extend(own);
+        (value, (first + slot) as u32)
+    };
+    yields.into_iter().map(assign).collect()
 }
 
 /// The shape of a state machine's state, which it loads its number from.
@@ -177,13 +208,15 @@ impl Machine<'_> {
         self.function[block].insts.extend(rest);
     }
 
-    fn dispatch(&mut self, routes: Routes, finished: &[Value]) {
+    fn dispatch(&mut self, routes: Routes, finished: Option<&[Value]>) {
         for (block, mut cases) in routes {
             let normal = split(self.function, block, 0);
             if block == Block::ENTRY {
-                let ended = self.function.add_block();
-                self.function[ended].exit = Exit::new(ExitKind::Return, finished, self.function.loc);
-                cases.insert(0, (FINISHED, ended));
+                if let Some(finished) = finished {
+                    let ended = self.function.add_block();
+                    self.function[ended].exit = Exit::new(ExitKind::Return, finished, self.function.loc);
+                    cases.insert(0, (FINISHED, ended));
+                }
                 let number = self.append(block, Op::Load(self.shape, 0), Scalar::I32, &[self.state]);
                 self.append(block, Op::Set(self.pending), Scalar::I32, &[number]);
             }
