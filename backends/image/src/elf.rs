@@ -145,7 +145,7 @@ impl Writer {
                 {
                     let (kind, address) = match entry.symbol {
                         Symbol::Function(_) => (elf::STT_FUNC, address | 1),
-                        Symbol::Static(..) | Symbol::Reserved(_) => (elf::STT_OBJECT, address),
+                        Symbol::Static(..) | Symbol::Reserved(_) | Symbol::Asset(_) => (elf::STT_OBJECT, address),
                         Symbol::Text(_) | Symbol::Constant(_) | Symbol::Boundary(_) => continue,
                     };
                     let name = add_string(&mut names, &entry.name);

@@ -207,7 +207,7 @@ impl Linker {
         references.sort_unstable();
         references.dedup();
         let written = fragment.written.iter().map(|&(symbol, is_behind)| (self.ids[&symbol], is_behind)).collect();
-        let is_static = matches!(symbol, Symbol::Static(..) | Symbol::Reserved(_));
+        let is_static = symbol.is_static();
         let Fragment { size, alignment, is_code, is_mutable, .. } = **fragment;
         (
             Node { references, written, is_static },

@@ -15,6 +15,11 @@ pub fn data(db: &dyn Db, symbol: Symbol) -> Fragment {
             Context::new(db, def).object(def, index).map_or_else(|| Fragment::data(Vec::new(), 1), object_bytes)
         }
         Symbol::Reserved(reserved) => object_bytes(&Object { shape: reserved.2, count: reserved.3, cells: Vec::new() }),
+        Symbol::Asset(asset) => {
+            let bytes = Context::new(db, asset.0).view.asset_bytes(asset.0.file, asset.1);
+            // DMA and firmware that casts the address often need words.
+            Fragment { is_mutable: true, ..Fragment::data(bytes.to_vec(), 4) }
+        }
         Symbol::Function(_) | Symbol::Boundary(_) => Fragment::data(Vec::new(), 1),
     }
 }

@@ -8,6 +8,7 @@ use clef_front::gateway::{Publisher, Reader, View};
 use clef_front::{Db, DefId, DefKey, FileId, Loc, span_of};
 use rustc_hash::FxHashMap;
 
+use crate::assets::Assets;
 use crate::board::{self, Board};
 use crate::database::Database;
 use crate::firmware::{Failure, Firmware};
@@ -63,6 +64,7 @@ pub struct Compiler {
     publisher: Publisher,
     firmware: Firmware,
     inputs: Inputs,
+    assets: Assets,
 }
 
 /// What has been read from the host, and what has to be read again.
@@ -91,6 +93,7 @@ impl Compiler {
             publisher: Publisher::default(),
             firmware,
             inputs: Inputs::default(),
+            assets: Assets::default(),
         }
     }
 
@@ -103,8 +106,10 @@ impl Compiler {
 
     /// Tells the compiler that one of [`Self::inputs`] has changed, appeared or gone.
     pub fn file_changed(&mut self, path: &Path) {
+        let is_asset = self.assets.forget(path);
         match self.inputs.by_path.get(path) {
             Some(&index) => self.inputs.unread.push(index),
+            None if is_asset && !self.inputs.manifests.iter().any(|manifest| manifest == path) => {}
             None => self.everything_changed(),
         }
     }
@@ -112,6 +117,7 @@ impl Compiler {
     /// Reads every input again at the next build. Only what differs is compiled again.
     pub fn everything_changed(&mut self) {
         self.inputs.project = None;
+        self.assets.forget_all();
     }
 
     /// Reads the manifests, if they have changed. A build does this itself.
@@ -132,10 +138,25 @@ impl Compiler {
         }
     }
 
-    /// The files and folders that the project consists of, or that loading it looked for.
+    /// The files and folders that the project consists of, or that loading it looked for. Assets join them in a build.
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
         let sources = self.inputs.project.iter().flatten().flat_map(|project| &project.sources);
-        self.inputs.manifests.iter().chain(sources.map(|source| &source.path)).map(PathBuf::as_path)
+        self.inputs
+            .manifests
+            .iter()
+            .chain(sources.map(|source| &source.path))
+            .map(PathBuf::as_path)
+            .chain(self.assets())
+    }
+
+    /// The files that the last build embedded, or looked for.
+    pub fn assets(&self) -> impl Iterator<Item = &Path> {
+        self.assets.paths()
+    }
+
+    /// Reads those again, and tells whether any has changed. A watcher needs this for one that it has only just learnt of.
+    pub fn refresh_assets(&mut self) -> bool {
+        self.assets.refresh(&*self.host)
     }
 
     /// The folder that the paths in diagnostics count from. It is known once the project is loaded.
@@ -176,12 +197,14 @@ impl Compiler {
         self.read_inputs()?;
         workers::map(&self.db, &self.publisher.edited_files(), |db, &file| Publisher::prepare(db, file));
         self.publisher.settle(&mut self.db);
+        let Some(Ok(project)) = &self.inputs.project else { return Ok(()) };
+        let missing = self.assets.publish(&mut self.db, &mut self.publisher, &*self.host, project);
         self.firmware.invalidate(self.publisher.take_stale());
         report.diagnostics.extend(
             self.publisher.diagnostics().map(|found| found.clone().map_place(|span| place_of(&self.db, span)).into()),
         );
+        report.diagnostics.extend(missing.into_iter().map(|found| located(&self.db, found).into()));
         self.promote_warnings(report);
-        let Some(Ok(project)) = &self.inputs.project else { return Ok(()) };
         if report.has_errors() {
             return Ok(());
         }

@@ -17,6 +17,7 @@
 //! assert_eq!(compiler.build().diagnostics[0].code, "E0202");
 //! ```
 
+mod assets;
 mod board;
 mod compiler;
 mod database;

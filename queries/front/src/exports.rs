@@ -66,6 +66,8 @@ pub(crate) fn checked_file(db: &dyn Db, file: SourceFile) -> CheckedFile {
             export.body = Some(inferred.body.clone());
             export.traits = traits::traits(db, key);
             located.extend(inferred.diagnostics.iter().cloned());
+            let assets = inferred.body.assets.iter().map(|&(path, site)| (path, Loc::new(def, site)));
+            checked.program.assets.extend(assets);
             add_to_program(&mut checked.program, def, &inferred.signature, &lowered.definition.kind);
         }
         checked.exports.push(export);

@@ -58,6 +58,8 @@ intrinsics! {
     VolatileRead, VolatileWrite, AddressOf, Semihost, WaitForInterrupt, Nop, Enter,
     MaskInterrupts, RestoreInterrupts, DataBarrier, MemoryBarrier, InstructionBarrier, StackPointer, SetStackPointer,
     DataLoad, DataStart, DataEnd, ZeroedEnd, RegionStart, RegionEnd, StackLimit, StackTop,
+    /// The bytes of the file that a literal names.
+    Asset,
     /// The body of a function that is marked `[<FromBoard("Gpio.Set")>]`.
     FromBoard,
     /// Compile errors with a text's message and hint, where a condition is known to hold.

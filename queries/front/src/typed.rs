@@ -14,6 +14,8 @@ pub struct Body {
     pub locals: Vec<Local>,
     /// The module-level definitions that it mentions, once for each mention.
     pub references: Vec<DefId>,
+    /// The files that it embeds, as it names them.
+    pub(crate) assets: Vec<(Name, Site)>,
     pub(crate) solutions: Arc<[Ty]>,
     pub(crate) facts: BodyFacts,
 }

@@ -141,7 +141,10 @@ impl<'a> Machine<'_, 'a> {
                         callers.push(std::mem::replace(&mut frame, self.call(callee, &operands, inst.loc)?))
                     }
                     Op::Result(index) => frame.values[value.index()] = returned[index as usize],
-                    _ => frame.values[value.index()] = self.execute(function, inst, &operands)?,
+                    _ => {
+                        let result = self.execute(function, inst, &operands);
+                        frame.values[value.index()] = result.map_err(|stop| blame_caller(stop, &callers))?
+                    }
                 }
                 continue;
             }
@@ -284,6 +287,13 @@ impl<'a> Machine<'_, 'a> {
         }
         Evaluated { results, objects }
     }
+}
+
+/// What the library rejects is a mistake of the innermost call that a user wrote.
+fn blame_caller(stop: Stop, callers: &[Frame]) -> Stop {
+    let Stop::Rejected(loc, code, text) = stop else { return stop };
+    let calls = callers.iter().rev().map(|frame| frame.function[frame.function[frame.block].insts[frame.next - 1]].loc);
+    Stop::Rejected([loc].into_iter().chain(calls).find(|loc| !loc.def.file.is_library()).unwrap_or(loc), code, text)
 }
 
 /// Finds the object `Symbol::Static(def, index)`.

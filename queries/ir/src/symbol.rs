@@ -129,6 +129,8 @@ pub enum Symbol {
     Static(DefId, u32),
     /// Zeroed storage for what an initialiser creates at start-up: its owner, number, shape and element count.
     Reserved(Intern<(DefId, u32, Shape, u32)>),
+    /// The bytes of a file, by the definition that embeds it and the path that it gives.
+    Asset(Intern<(DefId, Name)>),
     /// An immutable object, named by its contents.
     Constant(Intern<Object>),
     Boundary(Boundary),
@@ -157,6 +159,11 @@ impl Symbol {
         Self::Reserved(Intern::new((owner, index, shape, count)))
     }
 
+    /// Whether it is an object that a definition owns, which the program may write.
+    pub fn is_static(self) -> bool {
+        matches!(self, Self::Static(..) | Self::Reserved(_) | Self::Asset(_))
+    }
+
     pub fn as_function(self) -> Option<Instance> {
         if let Self::Function(instance) = self { Some(instance) } else { None }
     }
@@ -167,6 +174,7 @@ impl Symbol {
             Self::Function(instance) => Some(instance.def),
             Self::Static(def, _) => Some(def),
             Self::Reserved(reserved) => Some(reserved.0),
+            Self::Asset(asset) => Some(asset.0),
             Self::Text(_) | Self::Constant(_) | Self::Boundary(_) => None,
         }
     }
@@ -180,6 +188,7 @@ impl fmt::Display for Symbol {
             Self::Static(def, 0 | 1) => def.fmt(formatter),
             Self::Static(def, index) => write!(formatter, "{def}@data{index}"),
             Self::Reserved(reserved) => write!(formatter, "{}@storage{}", reserved.0, reserved.1),
+            Self::Asset(asset) => write!(formatter, "{}@{}", asset.0, asset.1),
             Self::Constant(object) => {
                 let cells: Vec<String> = object.cells.iter().map(ToString::to_string).collect();
                 write!(formatter, "{{{}}}{:?}", cells.join(", "), object.shape.fields().collect::<Vec<_>>())

@@ -145,6 +145,10 @@ impl Firmware {
             }
             diagnostics.push(with_way(found.clone(), &self.linker.way_to(db, symbol)));
         }
+        // A layout that is wrong has no value, which its uses would only repeat.
+        if diagnostics.iter().any(|found| found.code == Code::BadAccess) {
+            diagnostics.retain(|found| found.code != Code::NotConstant);
+        }
         diagnostics
     }
 

@@ -47,6 +47,13 @@ impl WatchedInputs {
 
     /// Blocks until an input changes, and tells the compiler of all that have.
     pub fn wait(&mut self, compiler: &mut Compiler) -> Result<(), Failure> {
+        // A build finds its assets itself, so it has read a new one before that could be watched.
+        if compiler.assets().any(|asset| !self.inputs.values().any(|input| input == asset)) {
+            self.watch_inputs(compiler)?;
+            if compiler.refresh_assets() {
+                return Ok(());
+            }
+        }
         let mut changes = Vec::new();
         while changes.is_empty() {
             let first = self.events.recv().map_err(|_| cannot_watch(notify::Error::generic("the watcher ended")))?;
@@ -71,20 +78,25 @@ impl WatchedInputs {
         loop {
             compiler.everything_changed();
             compiler.load();
-            self.note_inputs(compiler);
-            let wanted = self.folders_to_watch(compiler.folder());
-            if wanted.is_subset(&self.folders) {
+            if !self.watch_inputs(compiler)? {
                 return Ok(());
             }
-            for folder in wanted.difference(&self.folders) {
-                match self.watcher.watch(folder, RecursiveMode::NonRecursive) {
-                    Err(error) if matches!(error.kind, ErrorKind::MaxFilesWatch) => return Err(cannot_watch(error)),
-                    // A folder that has just gone, or that we may not list, is no reason to stop.
-                    _ => {}
-                }
-            }
-            self.folders.extend(wanted);
         }
+    }
+
+    /// Tells whether that took a folder which was not watched yet.
+    fn watch_inputs(&mut self, compiler: &Compiler) -> Result<bool, Failure> {
+        self.note_inputs(compiler);
+        let added: Vec<PathBuf> = self.folders_to_watch(compiler.folder()).difference(&self.folders).cloned().collect();
+        for folder in &added {
+            match self.watcher.watch(folder, RecursiveMode::NonRecursive) {
+                Err(error) if matches!(error.kind, ErrorKind::MaxFilesWatch) => return Err(cannot_watch(error)),
+                // A folder that has just gone, or that we may not list, is no reason to stop.
+                _ => {}
+            }
+        }
+        self.folders.extend(added.iter().cloned());
+        Ok(!added.is_empty())
     }
 
     fn note_inputs(&mut self, compiler: &Compiler) {

@@ -29,3 +29,15 @@ fn a_region_that_runs_out_traps() {
     project("region_size = 1024").clefc("run").prints("40\n");
     project("region_size = 256").clefc("run").exits(134).says("the program trapped").says("--> src/Main.clef:3:");
 }
+
+#[test]
+fn an_asset_is_in_flash_unless_the_program_writes_it() {
+    let reading = "let data = Asset.bytes \"data.bin\"\nprintfn \"%d %d\" data.Length (Array.sumBy int data)\n";
+    let writing = reading.replace("\nprintfn", "\ndata.[1] <- 0uy\nprintfn");
+    for (program, ram, printed) in [(reading, 0, "1024 130560\n"), (&writing, 1024, "1024 130559\n")] {
+        let folder = Folder::with_program(program);
+        folder.write("src/data.bin", (0..=255).cycle().take(1024).collect::<Vec<u8>>());
+        assert_eq!(folder.clefc("build --message-format json").succeeds().events()[0]["ram"], ram);
+        folder.clefc("run").prints(printed);
+    }
+}

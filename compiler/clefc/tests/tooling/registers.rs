@@ -1,6 +1,6 @@
-//! `Mmio` reaches the bus exactly as written, by QEMU's own trace.
+//! Register accesses reach the bus exactly as written, by QEMU's own trace.
 
-use crate::folder::Folder;
+use crate::folder::{Folder, repository};
 
 /// On both machines these addresses belong to a device that QEMU leaves out, so every read gives zero.
 const PROGRAM: &str = "module Main
@@ -58,18 +58,45 @@ read 0x40020009 0x0 1
 read 0x40020000 0x0 4
 ";
 
+const LAYOUT_TRACE: &str = "\
+read 0x40020000 0x0 4
+write 0x40020000 0x5 4
+write 0x40020004 0xbeef 2
+read 0x40020006 0x0 1
+write 0x40020010 0x0 4
+write 0x40020014 0x1 4
+read 0x40020100 0x0 4
+write 0x40020100 0x50 4
+read 0x40020100 0x0 4
+write 0x40020100 0x21 4
+read 0x40020128 0x0 2
+write 0x40020122 0x1 1
+";
+
 #[test]
 fn every_access_happens_once_in_order_at_its_width() {
+    check_trace(PROGRAM, "timeout timeout timeout timeout ok ", TRACE);
+}
+
+#[test]
+fn schemas_blocks_arrays_and_bit_fields_reach_their_offsets() {
+    check_trace(
+        &std::fs::read_to_string(repository("fixtures/registers/layouts.clef")).expect("a fixture"),
+        "",
+        LAYOUT_TRACE,
+    );
+}
+
+fn check_trace(program: &str, printed: &str, trace: &str) {
     for (board, machine) in [("qemu-m0", "microbit"), ("qemu-m4", "netduinoplus2")] {
         for goal in ["size", "speed"] {
-            let folder = Folder::with_program(PROGRAM);
+            let folder = Folder::with_program(program);
             folder.clefc(&format!("build --board {board} --opt {goal}")).succeeds();
             let arguments = format!(
                 "-M {machine} -nographic -semihosting -kernel targets/app.elf -trace memory_region_ops_* -D log"
             );
-            let qemu = folder.tool("qemu-system-arm", &arguments.split(' ').collect::<Vec<_>>());
-            qemu.prints("timeout timeout timeout timeout ok ");
-            assert_eq!(folder.text("log").lines().filter_map(access).collect::<String>(), TRACE, "{board}, {goal}");
+            folder.tool("qemu-system-arm", &arguments.split(' ').collect::<Vec<_>>()).prints(printed);
+            assert_eq!(folder.text("log").lines().filter_map(access).collect::<String>(), trace, "{board}, {goal}");
         }
     }
 }
@@ -79,4 +106,19 @@ fn access(line: &str) -> Option<String> {
     let words: Vec<&str> = line.split_once("memory_region_ops_")?.1.split(' ').collect();
     let after = |label| words.windows(2).find(|pair| pair[0] == label).map(|pair| pair[1]);
     Some(format!("{} {} {} {}\n", words[0], after("addr")?, after("value")?, after("size")?))
+}
+
+#[test]
+fn the_examples_of_the_hardware_pages_run() {
+    for page in ["docs/registers.md", "docs/interrupts.md", "docs/debugging.md"] {
+        let text = std::fs::read_to_string(repository(page)).expect("the manual exists");
+        let examples: Vec<&str> =
+            text.split("```fsharp\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+        assert!(!examples.is_empty(), "{page}");
+        for example in examples {
+            let outcome =
+                Folder::with_program(&format!("{example}printfn \"end\"\n")).clefc("run --warnaserror").succeeds();
+            assert!(outcome.stdout.ends_with("end\n"), "{page}: {example}");
+        }
+    }
 }

@@ -127,6 +127,20 @@ fn it_sees_a_save_behind_a_link() {
 }
 
 #[test]
+fn it_follows_an_asset_that_appears_and_changes() {
+    let folder =
+        Folder::with_program("let text = Asset.bytes \"../art/réseau.bin\"\nConsole.write (String.fromBytes text)\n");
+    let watcher = Watcher::start(&folder, &[]);
+    watcher.fails_with("cannot embed ../art/réseau.bin");
+    for contents in ["first drawing", "other drawing", "a longer drawing"] {
+        folder.write("art/réseau.bin", contents);
+        watcher.builds("targets/app.elf", contents);
+    }
+    folder.clefc("run --out clean").prints("a longer drawing");
+    assert!(folder.read("targets/app.elf") == folder.read("clean/app.elf"));
+}
+
+#[test]
 fn run_replaces_a_program_that_is_still_running() {
     let folder = Folder::with_program("printfn \"first\"\nCpu.halt ()");
     let watcher = Watcher::start(&folder, &["--run"]);

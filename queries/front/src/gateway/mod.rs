@@ -54,6 +54,12 @@ struct ProjectExports {
     program: Program,
 }
 
+#[salsa::input]
+struct AssetFile {
+    length: usize,
+    bytes: Arc<[u8]>,
+}
+
 /// Who reads: what the driver has to ask again when the fact changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reader {
@@ -79,6 +85,8 @@ enum Fact {
     PublicNames(FileId),
     PrivateNames(FileId),
     Program,
+    AssetLength(FileId, Name),
+    AssetBytes(FileId, Name),
 }
 
 pub struct Gateway {
@@ -86,6 +94,7 @@ pub struct Gateway {
     sources: RwLock<FxHashMap<FileId, (SourceFile, FileExports)>>,
     defs: RwLock<FxHashMap<DefId, DefExports>>,
     project: OnceLock<ProjectExports>,
+    assets: Mutex<FxHashMap<(FileId, Name), AssetFile>>,
     readers: Mutex<FxHashMap<Fact, FxHashSet<Reader>>>,
     reparsers: Mutex<FxHashMap<FileId, Reparser>>,
 }
@@ -98,6 +107,7 @@ impl Gateway {
             sources: RwLock::default(),
             defs: RwLock::default(),
             project: OnceLock::new(),
+            assets: Mutex::default(),
             readers: Mutex::default(),
             reparsers: Mutex::default(),
         }
@@ -146,6 +156,11 @@ impl Gateway {
 
     fn project(&self, db: &dyn Db) -> ProjectExports {
         *self.project.get_or_init(|| ProjectExports::new(db, ModuleIndex::default(), Program::default()))
+    }
+
+    fn asset(&self, db: &dyn Db, source: FileId, path: Name) -> AssetFile {
+        let mut assets = self.assets.lock().unwrap_or_else(PoisonError::into_inner);
+        *assets.entry((source, path)).or_insert_with(|| AssetFile::new(db, 0, Arc::default()))
     }
 
     fn readers(&self) -> MutexGuard<'_, FxHashMap<Fact, FxHashSet<Reader>>> {
@@ -231,6 +246,17 @@ impl<'db> View<'db> {
     pub fn program(self) -> &'db Program {
         self.note(Fact::Program);
         self.db.gateway().project(self.db).program(self.db)
+    }
+
+    /// `path` is as the file `source` names it.
+    pub fn asset_length(self, source: FileId, path: Name) -> usize {
+        self.note(Fact::AssetLength(source, path));
+        *self.db.gateway().asset(self.db, source, path).length(self.db)
+    }
+
+    pub fn asset_bytes(self, source: FileId, path: Name) -> &'db [u8] {
+        self.note(Fact::AssetBytes(source, path));
+        self.db.gateway().asset(self.db, source, path).bytes(self.db)
     }
 
     /// Must come before asking a query about the code or data of `def`.

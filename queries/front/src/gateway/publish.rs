@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::exports::{self, Export};
 use crate::names::index::{ModuleIndex, Package};
 use crate::names::scope::{FileScope, ModuleInfo};
-use crate::{Db, DefId, FileId, Name, hir, items};
+use crate::{Db, DefId, FileId, Loc, Name, hir, items};
 
 /// What start-up code needs to know of the whole program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub struct Program {
     pub entry_points: Vec<DefId>,
     /// Each with the name of its vector.
     pub handlers: Vec<(Name, DefId)>,
+    /// Each embedded file by its path from the source that names it, and where that does.
+    pub assets: Vec<(Name, Loc)>,
 }
 
 /// The handler of this name is called by the library's, which first finds the address and a sound stack.
@@ -89,6 +91,13 @@ impl Publisher {
             }
         }
         self.edited.extend(self.order.get(&file));
+    }
+
+    /// Gives one of the [`Program`]'s assets its contents. No query may ask for code between [`Self::settle`] and this.
+    pub fn set_asset(&mut self, db: &mut dyn Db, source: FileId, path: Name, bytes: Arc<[u8]>) {
+        let asset = db.gateway().asset(db, source, path);
+        update!(self, db, asset.length / set_length = bytes.len(), Fact::AssetLength(source, path));
+        update!(self, db, asset.bytes / set_bytes = bytes, Fact::AssetBytes(source, path));
     }
 
     /// The files that [`Self::settle`] will parse. [`Self::prepare`] can do that for it on other threads.
@@ -193,6 +202,7 @@ impl Publisher {
             joined.values.extend(&program.values);
             joined.entry_points.extend(&program.entry_points);
             joined.handlers.extend(&program.handlers);
+            joined.assets.extend(&program.assets);
         }
         joined
     }

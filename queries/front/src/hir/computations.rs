@@ -33,12 +33,47 @@ impl Lowering {
             builder = Expr { site, kind: ExprKind::Apply(Box::new(builder), parts) };
         }
         let body = self.computation_body(Computation::Builder, braces.node(Block).unwrap_or(braces));
+        let operations = self.operations(&body);
         let mut whole = self.translate(body);
+        if let Some([first, all]) = operations {
+            whole = Expr { site, kind: ExprKind::Operations(Box::new([first, all, whole])) };
+        }
         for name in ["Delay", "Run"] {
             let argument = if name == "Delay" { thunk(whole) } else { whole };
             whole = Expr { site, kind: ExprKind::IfSupported(Box::new(self.step(name, vec![argument], site))) };
         }
         ExprKind::Block(vec![self.hidden_let(BUILDER, builder)], Box::new(whole))
+    }
+
+    /// If every statement is a name with arguments: a call of the first as a custom operation, and the body as a chain of those.
+    fn operations(&mut self, body: &Expr) -> Option<[Expr; 2]> {
+        let (statements, last) = match &body.kind {
+            ExprKind::Block(statements, last) => (&statements[..], &**last),
+            _ => (&[][..], body),
+        };
+        let lines =
+            statements.iter().map(|statement| if let Statement::Do(line) = statement { Some(line) } else { None });
+        let calls: Vec<_> = lines.chain([Some(last)]).map(|line| self.operation(line?)).collect::<Option<_>>()?;
+        let site = body.site;
+        let start = self.step("Yield", vec![Expr { site, kind: ExprKind::Tuple(Vec::new()) }], site);
+        let mut steps = vec![self.hidden_let(VALUE, start)];
+        for &(name, arguments, site) in &calls {
+            let state = self.variable(Name::new(VALUE), site);
+            let next = self.step(name.as_str(), [state].into_iter().chain(arguments.iter().cloned()).collect(), site);
+            steps.push(self.hidden_let(VALUE, next));
+        }
+        let result = self.variable(Name::new(VALUE), site);
+        Some([self.step(calls[0].0.as_str(), Vec::new(), site), block(steps, result, site)])
+    }
+
+    fn operation<'e>(&self, line: &'e Expr) -> Option<(Name, &'e [Expr], Site)> {
+        let (head, arguments) = match &line.kind {
+            ExprKind::Apply(head, arguments) => (&**head, &arguments[..]),
+            _ => (line, &[][..]),
+        };
+        let ExprKind::Path(path, _) = head.kind else { return None };
+        let &[name] = self.segments(path) else { return None };
+        Some((name, arguments, line.site))
     }
 
     pub fn computation_body(&mut self, computation: Computation, statements: Node) -> Expr {

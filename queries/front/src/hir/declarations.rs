@@ -8,7 +8,7 @@ use super::patterns::type_variable;
 use super::{DefinitionKind, Expr, ExprKind, Literal, Marks, Representation, Statement, TypeRef};
 use crate::diagnostic::Code;
 use crate::intrinsic::Intrinsic;
-use crate::items::{DefSource, Role, attributes, binding_name, has_attribute};
+use crate::items::{DefSource, Role, attributes, binding_name, has_attribute, text_argument};
 use crate::names::scope::Access;
 use crate::types::Class;
 use crate::{Site, hir};
@@ -334,9 +334,4 @@ pub(crate) fn type_parameters(node: Node) -> Vec<crate::Name> {
 /// The name of a field or case. A case's field may have none.
 fn part_name(node: Node) -> crate::Name {
     crate::Name::new(node.token(Ident).map_or("", |token| token.name()))
-}
-
-/// The string in `[<Name("...")>]`.
-fn text_argument(attribute: Node) -> Option<crate::Name> {
-    attribute.text().split('"').nth(1).map(crate::Name::new)
 }

@@ -150,6 +150,8 @@ pub(crate) enum ExprKind {
     IfSupported(Box<Expr>),
     /// A call of a builder's `BindReturn`, and what stands in for it if the builder has no such member.
     Preferably(Box<[Expr; 2]>),
+    /// A call of a builder's custom operation, a body as a chain of those, and the same body if the builder has no such operation.
+    Operations(Box<[Expr; 3]>),
     /// A body, and what runs after it however it ends.
     Finally(Box<Expr>, Box<Expr>),
     /// The path is that of a record label.

@@ -111,12 +111,16 @@ impl<'db> Checker<'_, 'db> {
             &Source::Library(def) => value_head(self.global(def, &[], function.site)),
             Source::Member(subject, label) => {
                 let subject = self.infer(subject);
-                self.member(subject, *label, function.site)
+                self.member(subject, *label, &[], function.site)
             }
             Source::Instantiate(inner, annotations) => {
                 let explicit: Vec<Ty> = annotations.iter().map(|annotation| self.annotation(annotation)).collect();
                 match &inner.kind {
                     Source::Path(path, labels) => self.path(*path, labels, &explicit, function.site),
+                    Source::Member(subject, label) => {
+                        let subject = self.infer(subject);
+                        self.member(subject, *label, &explicit, function.site)
+                    }
                     _ => {
                         self.type_arguments(0, &explicit, function.site);
                         value_head(self.infer(inner))
@@ -136,6 +140,9 @@ impl<'db> Checker<'_, 'db> {
     fn path(&mut self, path: PathId, labels: &[PathId], explicit: &[Ty], site: Site) -> (Head, Ty) {
         let resolution = self.source.resolution(path);
         let local = self.source.segments(path).first().and_then(|&name| self.lookup(name));
+        // Type arguments belong to the last name.
+        let has_members = self.source.segments(path).len() > if local.is_some() { 1 } else { resolution.consumed };
+        let (explicit, of_member) = if has_members { (&[][..], explicit) } else { (explicit, &[][..]) };
         let (value, consumed) = match (local, resolution.targets.first()) {
             (Some(Meaning::Local(local)), _) => (self.read_local(local, site), 1),
             (Some(Meaning::Function(id)), _) => (self.use_function(id, explicit, site), 1),
@@ -167,9 +174,9 @@ impl<'db> Checker<'_, 'db> {
             }
         };
         let mut head = value_head(value);
-        for &label in labels.iter().skip(consumed - 1) {
+        for (index, &label) in labels.iter().enumerate().skip(consumed - 1) {
             let subject = self.as_value(head, site);
-            head = self.member(subject, label, site);
+            head = self.member(subject, label, if index + 1 == labels.len() { of_member } else { &[] }, site);
         }
         head
     }
@@ -311,6 +318,11 @@ impl<'db> Checker<'_, 'db> {
             ExprKind::Global(def, _) => {
                 match self.signature(def).map(|signature| (signature.intrinsic, signature.arity as usize)) {
                     Some((Some(intrinsic), arity)) if arity == values.len() => {
+                        if let (Intrinsic::Asset, [Expr { kind: ExprKind::Text(path), site, .. }]) =
+                            (intrinsic, &values[..])
+                        {
+                            self.assets.push((*path, *site));
+                        }
                         return ExprKind::Intrinsic(intrinsic, values);
                     }
                     found => found.map_or(0, |(_, arity)| arity),

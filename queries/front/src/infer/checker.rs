@@ -20,6 +20,7 @@ pub(super) struct Checker<'a, 'db> {
     pub lambdas: Vec<LambdaState>,
     pub current: LambdaId,
     pub references: Vec<DefId>,
+    pub assets: Vec<(Name, Site)>,
     pub facts: BodyFacts,
     pub type_variables: Vec<(Name, Ty)>,
     pub local_generics: Vec<u32>,
@@ -65,6 +66,7 @@ impl<'a, 'db> Checker<'a, 'db> {
             lambdas: Vec::new(),
             current: LambdaId::ROOT,
             references: Vec::new(),
+            assets: Vec::new(),
             facts: BodyFacts::default(),
             type_variables: Vec::new(),
             local_generics: Vec::new(),
@@ -92,6 +94,7 @@ impl<'a, 'db> Checker<'a, 'db> {
             lambdas: self.lambdas.into_iter().map(finish).collect(),
             locals: self.locals,
             references: self.references,
+            assets: self.assets,
             solutions: Arc::default(),
             facts: self.facts,
         };

@@ -197,13 +197,15 @@ impl Solver<'_> {
                     return Ty::error();
                 }
 
+                let is_case_test = type_def.members.is_empty() || name.as_str().starts_with("Is");
                 if type_def.kind == TypeDefKind::Broken
-                    || (has_field || !type_def.is_class) && !self.check_access(*def, place)
+                    || (has_field || !type_def.is_class && is_case_test) && !self.check_access(*def, place)
                 {
                     return Ty::error();
                 }
-                fields = type_def.fields();
-                known.extend(type_def.members.iter().map(|member| member.0.name.as_str()));
+                fields = if has_field || self.may_access(*def, place) { type_def.fields() } else { &[] };
+                let names = type_def.members.iter().map(|member| member.0.name.as_str());
+                known.extend(names.flat_map(|names| names.split(DefId::ALIAS)));
                 let field = fields.iter().find(|field| field.name == name);
                 found = field.map(|field| match field.is_inferred {
                     true => (self.inferred_field(*def, arguments, name, place), field.is_mutable),

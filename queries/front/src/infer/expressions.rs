@@ -50,6 +50,11 @@ impl Checker<'_, '_> {
                 let call = if self.is_supported_by(&calls[0]) { &calls[0] } else { &calls[1] };
                 return self.check(call, expected);
             }
+            Source::Operations(parts) => {
+                let [first, custom, plain] = &**parts;
+                let body = if self.is_supported_by(first) { custom } else { plain };
+                return self.check(body, expected);
+            }
             Source::Finally(body, cleanup) => {
                 let body = self.check_widening(body, expected);
                 (ExprKind::Finally(Box::new(body), Box::new(self.discarded(cleanup))), expected)

@@ -28,7 +28,7 @@ impl<'db> Checker<'_, 'db> {
     pub fn members_named(&mut self, ty: Ty, name: Name, label: Option<PathId>, site: Site) -> Vec<DefId> {
         let own = self.type_def_of(ty).map_or(&[][..], |(_, type_def)| &type_def.members);
         let mut found = Vec::new();
-        for &(def, access) in own.iter().filter(|member| member.0.name == name) {
+        for &(def, access) in own.iter().filter(|member| member.0.answers_to(name)) {
             let resolver = || Resolver::at(self.solver.view.db, self.source.def);
             if access != Access::Public && resolver().is_some_and(|here| !here.may_access(def.file, access)) {
                 let message = format!("the member `{name}` is not accessible from here");
@@ -68,12 +68,16 @@ impl<'db> Checker<'_, 'db> {
     }
 
     /// `subject.Label`
-    pub fn member(&mut self, subject: Expr, label: PathId, site: Site) -> (Head, Ty) {
+    pub fn member(&mut self, subject: Expr, label: PathId, explicit: &[Ty], site: Site) -> (Head, Ty) {
         let name = self.source.segments(label).first().copied().unwrap_or_else(|| Name::new(""));
         match self.members_named(subject.ty, name, Some(label), site)[..] {
             [] if name.as_str() == "ToString" => value_head(self.default_to_string(subject, site)),
             [] => value_head(self.field(subject, label, site)),
-            [only] => value_head(self.bound_member(only, subject, site)),
+            [only] if explicit.is_empty() => value_head(self.bound_member(only, subject, site)),
+            [only] => {
+                let (method, ty) = (self.global(only, explicit, site), self.fresh());
+                value_head(self.apply(value_head(method), &[], Some(subject), ty, site))
+            }
             ref overloads => (Head::Overloads(overloads.to_vec(), Some(subject)), Ty::error()),
         }
     }

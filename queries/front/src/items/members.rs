@@ -8,7 +8,7 @@ use clef_syntax::Node;
 use clef_syntax::SyntaxKind::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Collector, Context, Role, name_text, segments};
+use super::{Collector, Context, Role, attributes, name_text, segments, text_argument};
 use crate::names::scope::{Namespace, Target};
 use crate::{DefId, Name};
 
@@ -23,6 +23,14 @@ impl DefId {
     pub(crate) const STATIC_GETTER: &str = "get:";
     pub(crate) const SETTER: &str = "set:";
     pub(crate) const CLASS_FUNCTION: &str = "let:";
+    /// Between a member's name and the one that it has as a custom operation.
+    pub(crate) const ALIAS: &str = " as ";
+
+    /// Whether a member has this name, as its own or as a custom operation.
+    pub(crate) fn answers_to(self, name: Name) -> bool {
+        let names = self.name.as_str().split_once(Self::ALIAS);
+        self.name == name || names.is_some_and(|(own, alias)| own == name.as_str() || alias == name.as_str())
+    }
 
     pub(crate) fn is_constructor(self) -> bool {
         self.name.as_str().starts_with(Self::CONSTRUCTOR)
@@ -107,7 +115,11 @@ impl Collector {
         let modifiers = found.node.node(Constructor).unwrap_or(found.node);
         let inside = Context { access: inside.restrict(modifiers), ..inside };
         let outside = Context { access: inside.access, ..outer };
-        let def = self.define(found.node, Name::new(&format!("{}{}", found.prefix, found.name)), role, inside);
+        let operation = attributes(found.node)
+            .find(|(name, _)| *name == "CustomOperation")
+            .and_then(|found| text_argument(found.1));
+        let alias = operation.map_or(String::new(), |alias| format!("{}{alias}", DefId::ALIAS));
+        let def = self.define(found.node, Name::new(&format!("{}{}{alias}", found.prefix, found.name)), role, inside);
         let (target, position) = (Target::whole(def), self.position);
         let is_operator = !found.name.as_str().starts_with(|first: char| first.is_alphabetic() || first == '_');
         if found.node.has(StaticKw) && !is_operator && found.prefix != DefId::SETTER {

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub(crate) use self::reading::{
-    active_cases, attributes, binding_name, has_attribute, name_text, pattern_variables, segments,
+    active_cases, attributes, binding_name, has_attribute, name_text, pattern_variables, segments, text_argument,
 };
 use crate::diagnostic::{Code, Diagnostic};
 use crate::gateway::SourceFile;

@@ -49,3 +49,8 @@ pub(crate) fn attributes<'a>(node: Node<'a>) -> impl Iterator<Item = (&'a str, N
 pub(crate) fn has_attribute(node: Node, wanted: &str) -> bool {
     attributes(node).any(|(name, _)| name == wanted)
 }
+
+/// The string in `[<Name("...")>]`.
+pub(crate) fn text_argument(attribute: Node) -> Option<Name> {
+    attribute.text().split('"').nth(1).map(Name::new)
+}

@@ -133,7 +133,7 @@ impl Flow<'_> {
         }
         for (value, inst) in &self.function.values {
             match inst.op {
-                Op::Constant(Constant::Address(symbol @ (Symbol::Static(..) | Symbol::Reserved(_)))) => {
+                Op::Constant(Constant::Address(symbol)) if symbol.is_static() => {
                     self.add_foreign(value, Place::Static(symbol, false), Place::Static(symbol, true));
                 }
                 op if op.is_allocation() => {

@@ -3,8 +3,9 @@
 use clef_front::diagnostic::Code;
 use clef_front::gateway::FAULT_VECTOR;
 use clef_front::intrinsic::Intrinsic;
-use clef_front::typed::Expr;
-use clef_front::{DefId, Name};
+use clef_front::typed::{Expr, ExprKind};
+use clef_front::{DefId, Loc, Name};
+use clef_ir::evaluate::Stop;
 use clef_ir::{Args, Boundary, Callee, ExitKind, Instance, MachineOp, Op, Scalar, Symbol, Value};
 use smallvec::smallvec;
 
@@ -30,6 +31,7 @@ impl Lowerer<'_> {
                 let address = self.function.address(Symbol::Boundary(boundary));
                 self.emit(Op::AddressToInteger, Scalar::I32, &[address])
             }
+            Asset => return self.asset(&operands[0]),
             RunInitialisers => return self.run_initialisers(),
             RunMain => return self.run_main(),
             HasFaultHandler => self.function.word(self.fault_handler().is_some().into()),
@@ -63,10 +65,32 @@ impl Lowerer<'_> {
         self.complete(call, &results)
     }
 
+    fn asset(&mut self, path: &Expr) -> Args {
+        let ExprKind::Text(path) = path.kind else {
+            let operands = rejection(
+                &mut self.function,
+                "an asset's path has to be a literal",
+                "write `Asset.bytes \"logo.bin\"`",
+            );
+            self.effect(Op::RejectIf(Code::NotConstant), &operands);
+            return smallvec![self.function.integer(0, Scalar::Pointer), self.function.word(0)];
+        };
+        let length = self.context.view.asset_length(self.instance.def.file, path);
+        smallvec![
+            self.function.address(Symbol::Asset((self.instance.def, path).into())),
+            self.function.word(length as i64)
+        ]
+    }
+
     fn run_initialisers(&mut self) -> Args {
         for &def in &self.context.view.program().values {
             let initial = self.context.initial(def);
-            if initial.stop.is_some() {
+            if let Some(Stop::Rejected(loc, code, text)) = initial.stop {
+                // A tail call leaves no trace of its place.
+                let loc = if loc.def.file.is_library() { Loc::head(def) } else { loc };
+                let operands = [self.function.word(1), self.function.address(Symbol::Text(text))];
+                self.function.append(self.block, Op::RejectIf(code), Scalar::I32, &operands, loc);
+            } else if initial.stop.is_some() {
                 let shape = initial.objects[0].shape;
                 let values = self.call_definition(def, &[], &shape.fields().collect::<Vec<_>>());
                 let address = self.function.address(Symbol::Static(def, 0));
