@@ -1,9 +1,11 @@
 // Boots a UF2 from reset, through the RP2040's boot ROM, and prints what happened as JSON.
-// Usage: node boot.js ROM UF2 MILLISECONDS
+// Usage: node boot.js ROM UF2 MILLISECONDS [STIMULI]
+// STIMULI is a JSON list of { at, byte } for the UART and { at, pin, isHigh }, in the order of their milliseconds.
 
 import { readFileSync } from "node:fs";
 import { argv, stdout } from "node:process";
 import { BasePeripheral, GPIOPinState, Simulator } from "rp2040js";
+import { attachDevices } from "./devices.js";
 
 /** @typedef {import("rp2040js").RP2040} RP2040 */
 
@@ -57,9 +59,17 @@ function complete(chip) {
   const timer = chip.peripherals[0x40054];
   const writeTimer = timer.writeUint32.bind(timer);
   timer.writeUint32 = (offset, value) => (offset === 0x2c ? undefined : writeTimer(offset, value));
+  // It lacks the I2C's IC_SDA_HOLD too.
+  const writeI2c = chip.i2c[0].writeUint32.bind(chip.i2c[0]);
+  chip.i2c[0].writeUint32 = (offset, value) => (offset === 0x7c ? undefined : writeI2c(offset, value));
   // The BOOTSEL button is not pressed.
   const readSio = chip.sio.readUint32.bind(chip.sio);
   chip.sio.readUint32 = (offset) => (offset === 8 ? 2 : readSio(offset));
+  // A masked interrupt ends a sleep. rp2040js would also run its handler, which the core does not.
+  const { core } = chip;
+  const takeInterrupt = core.checkForInterrupts.bind(core);
+  core.checkForInterrupts = () =>
+    core.waiting && core.PM ? (core.pendingInterrupts & core.enabledInterrupts) !== 0 : takeInterrupt();
 }
 
 /** @param {RP2040} chip @param {Buffer} file */
@@ -70,7 +80,7 @@ function loadUf2(chip, file) {
   }
 }
 
-const [romPath, uf2Path, milliseconds] = argv.slice(2);
+const [romPath, uf2Path, milliseconds, stimuliJson = "[]"] = argv.slice(2);
 const { rp2040: chip, clock } = new Simulator();
 chip.loadBootrom(new Uint32Array(Uint8Array.from(readFileSync(romPath)).buffer));
 complete(chip);
@@ -83,13 +93,20 @@ const seen = {
   uart: "",
   /** @type {{ isHigh: boolean, milliseconds: number }[]} */ led: [],
   /** @type {string[]} */ complaints: [],
+  ...attachDevices(chip),
 };
 /** The emulator only logs a bad access or instruction. @param {string} part @param {string} message */
 const complain = (part, message) => {
   if (seen.reachedProgram && seen.complaints.length < 20) seen.complaints.push(`${part}: ${message}`);
 };
 chip.logger = { debug() {}, info() {}, warn: complain, error: complain };
-chip.onBreak = (/** @type {number} */ code) => complain("core", `breakpoint ${code}`);
+// rp2040js takes an undefined instruction for a breakpoint, and the core for a HardFault.
+chip.onBreak = (/** @type {number} */ code) => {
+  const isUndefined = chip.readUint16(chip.core.PC - 2) >> 8 === 0xde;
+  if (!isUndefined) return complain("core", `breakpoint ${code}`);
+  chip.core.PC -= 2;
+  chip.core.exceptionEntry(3);
+};
 chip.uart[0].onByte = (/** @type {number} */ byte) => (seen.uart += String.fromCharCode(byte));
 chip.gpio[LED].addListener((state) => {
   if (state === GPIOPinState.High || state === GPIOPinState.Low) {
@@ -99,10 +116,23 @@ chip.gpio[LED].addListener((state) => {
 
 // Instructions take far longer here than on the chip, so that a second of busy waiting is quick to emulate.
 const NANOSECONDS_PER_CYCLE = 200;
-while (clock.nanos < Number(milliseconds) * 1e6 && !chip.core.waiting) {
-  seen.reachedProgram ||= chip.core.PC >= FLASH && chip.core.PC < RAM;
-  clock.tick(chip.core.executeInstruction() * NANOSECONDS_PER_CYCLE);
+
+/** @param {number} end in milliseconds */
+function runUntil(end) {
+  while (clock.nanos < end * 1e6) {
+    seen.reachedProgram ||= chip.core.PC >= FLASH && chip.core.PC < RAM;
+    if (chip.core.waiting && chip.core.checkForInterrupts()) chip.core.waiting = false;
+    const sleep = () => Math.min(clock.nanosToNextAlarm || Infinity, end * 1e6 - clock.nanos);
+    clock.tick(chip.core.waiting ? sleep() : chip.core.executeInstruction() * NANOSECONDS_PER_CYCLE);
+  }
 }
+
+for (const { at, byte, pin, isHigh } of JSON.parse(stimuliJson)) {
+  runUntil(at);
+  if (byte === undefined) chip.gpio[pin].setInputValue(isHigh);
+  else chip.uart[0].feedByte(byte);
+}
+runUntil(Number(milliseconds));
 seen.isAsleep = chip.core.waiting;
 
 const pinFunctions = [0, 1].map((pin) => chip.gpio[pin].functionSelect);

@@ -78,6 +78,17 @@ impl Folder {
         run(&self.path(folder), CLEFC, &arguments.split(' ').collect::<Vec<_>>())
     }
 
+    /// Runs `clefc` with nothing on PATH but `tools`, a folder in this one.
+    pub fn clefc_with_tools(&self, tools: &str, arguments: &str) -> Outcome {
+        let path = format!("PATH={}", self.path(tools).display());
+        self.tool("env", &[path.as_str(), CLEFC].into_iter().chain(arguments.split(' ')).collect::<Vec<_>>())
+    }
+
+    pub fn write_script(&self, path: &str, commands: &str) {
+        self.write(path, format!("#!/bin/sh\n{commands}\n"));
+        self.tool("chmod", &["+x", path]).succeeds();
+    }
+
     pub fn tool(&self, program: &str, arguments: &[&str]) -> Outcome {
         run(self.0.path(), program, arguments)
     }

@@ -1,8 +1,10 @@
 //! The `clefc` command as people use it, with its artifacts judged by outside tools. `scripts/setup` installs those.
 
+mod boards;
 mod commands;
 mod debugger;
 mod faults;
+mod flash;
 mod folder;
 mod images;
 mod interrupts;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::folder::{CLEFC, Folder, repository};
+use crate::folder::{Folder, repository};
 
 #[test]
 fn a_new_project_blinks_the_led_once_a_second() {
@@ -13,13 +13,6 @@ fn a_new_project_blinks_the_led_once_a_second() {
         assert_eq!(folder.list("blink/targets"), ["blink.elf", "blink.uf2"]);
         assert_blinks(&boot(&folder, "blink/targets/blink.uf2", 1700));
     }
-}
-
-#[test]
-fn the_example_blinks() {
-    let folder = Folder::with(&[]);
-    folder.tool(CLEFC, &["build", &repository("fixtures/examples/blinky"), "--out", "."]).succeeds();
-    assert_blinks(&boot(&folder, "blinky.uf2", 1700));
 }
 
 #[test]
@@ -86,15 +79,20 @@ fn run(program: &str) -> Value {
 }
 
 fn boot(folder: &Folder, image: &str, milliseconds: u32) -> Value {
+    boot_with(folder, image, milliseconds, &json!([]))
+}
+
+pub fn boot_with(folder: &Folder, image: &str, milliseconds: u32, stimuli: &Value) -> Value {
     let [script, rom] = ["compiler/clefc/tests/rp2040/boot.js", ".tools/rp2040-boot-rom.bin"].map(repository);
     assert!(std::path::Path::new(&rom).exists(), "the boot ROM is missing: run scripts/setup");
-    let seen = folder.tool("node", &[&script, &rom, image, &milliseconds.to_string()]).succeeds().events().remove(0);
+    let (milliseconds, stimuli) = (milliseconds.to_string(), stimuli.to_string());
+    let seen = folder.tool("node", &[&script, &rom, image, &milliseconds, &stimuli]).succeeds().events().remove(0);
     assert_eq!(seen["complaints"], json!([]));
     seen
 }
 
 /// Each level, and when it began.
-fn led_changes(seen: &Value) -> Vec<(bool, f64)> {
+pub fn led_changes(seen: &Value) -> Vec<(bool, f64)> {
     let change = |change: &Value| (change["isHigh"] == true, change["milliseconds"].as_f64().expect("a time"));
     seen["led"].as_array().expect("a list").iter().map(change).collect()
 }

@@ -149,6 +149,35 @@ fn run_replaces_a_program_that_is_still_running() {
     while watcher.next_line() != "second" {}
 }
 
+#[test]
+fn it_flashes_each_image_and_waits_for_a_board_that_is_not_there() {
+    let folder = Folder::with_program(&printing("first"));
+    let watcher = Watcher::start(&folder, &["--board", "pico", "--flash", "--drive", "drive"]);
+    watcher.builds("targets/app.elf", "first");
+    folder.write("drive/INFO_UF2.TXT", "Board-ID: RPI-RP2");
+    for word in ["second", "third"] {
+        folder.write(MAIN, printing(word));
+        watcher.builds("targets/app.elf", word);
+        wait_until(|| fs::read(folder.path("drive/app.uf2")).is_ok_and(|copy| copy == folder.read("targets/app.uf2")));
+    }
+}
+
+#[test]
+fn a_signal_that_ends_it_ends_its_emulator() {
+    let folder = Folder::with_program("printfn \"running\"\nCpu.halt ()");
+    let watcher = Watcher::start(&folder, &["--run"]);
+    while watcher.next_line() != "running" {}
+    folder.tool("sh", &["-c", &format!("kill -TERM {}", watcher.process.id())]).succeeds();
+    // The emulator shares the pipe, which closes only when both have ended.
+    assert_eq!(watcher.lines.recv_timeout(Duration::from_secs(30)), Err(mpsc::RecvTimeoutError::Disconnected));
+}
+
+#[track_caller]
+fn wait_until(holds: impl Fn() -> bool) {
+    let mut tries = (0..3000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
+    assert!(tries.any(|_| holds()), "it did not happen in 30 seconds");
+}
+
 struct Watcher<'a> {
     folder: &'a Folder,
     process: Child,

@@ -125,6 +125,12 @@ impl<'db> Checker<'_, 'db> {
             if !found.is_empty() {
                 return (Head::Overloads(found, None), ty);
             }
+            // A case of the type's own name would have been found before the type, had it been accessible.
+            if declared.cases().iter().any(|case| case.name == target.def.name) {
+                let message = format!("the case `{}` is private to `{}`", target.def.name, target.def.module);
+                self.report(Code::Inaccessible, site, message, "get the value from a function of that module");
+                return value_head(Expr { site, ty: Ty::error(), kind: ExprKind::Error });
+            }
         }
         let message = format!(
             "`{}` is a type without a constructor",

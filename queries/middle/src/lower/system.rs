@@ -48,7 +48,7 @@ impl Lowerer<'_> {
         let path = self.context.view.traits(self.instance.def).board_path.unwrap_or(Name::new(""));
         let results = self.scalars_of(whole);
         let Some(field) = self.context.board_field(path) else {
-            let driver = path.as_str().split('.').next().unwrap_or_default();
+            let driver = path.as_str().rsplit('.').nth(1).unwrap_or(path.as_str());
             let message = format!("this board has no `{driver}` driver");
             let operands =
                 rejection(&mut self.function, &message, "choose another board, or add the driver to the board's file");
