@@ -24,6 +24,8 @@ pub enum Stimulus {
     Type(&'static str),
     /// The level of pin 8.
     Drive(bool),
+    /// Something that only Renode can do.
+    Command(&'static str),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,6 +80,7 @@ fn on_pico(scenario: &Scenario) -> Seen {
     let as_json = |&(at, stimulus): &(u32, Stimulus)| match stimulus {
         Stimulus::Type(text) => text.bytes().map(|byte| json!({ "at": at, "byte": byte })).collect(),
         Stimulus::Drive(is_high) => vec![json!({ "at": at, "pin": 8, "isHigh": is_high })],
+        Stimulus::Command(command) => panic!("rp2040js cannot `{command}`"),
     };
     let stimuli = scenario.stimuli.iter().flat_map(as_json).collect();
     let seen = pico::boot_with(&folder, &image, scenario.milliseconds, &stimuli);

@@ -1,6 +1,6 @@
 //! The examples and each driver, against the emulators' models of the chips.
 
-use super::bench::Stimulus::{Drive, Type};
+use super::bench::Stimulus::{Command, Drive, Type};
 use super::bench::{Scenario, Seen, Stimulus, seen};
 use super::{ALL, F030, F407, PICO, RA6M5};
 
@@ -19,11 +19,22 @@ const EDGES_AND_KEYS: &[(u32, Stimulus)] = &[
     (65, Drive(true)),
 ];
 
+/// The monitor's LED is on PA5, which is wired to the board's here.
+const HOT_FOR_TWO_READINGS: &[(u32, Stimulus)] = &[
+    (1, Command("machine LoadPlatformDescriptionFromString \"portA: { 5 -> led@0 }\"")),
+    (500, Command("heat 85")),
+    (1500, Command("heat 86")),
+    (2500, Command("heat 101")),
+    (3500, Command("heat 20")),
+];
+
 /// A board is left out where its emulator has no faithful model. `traces` covers that.
 pub const SCENARIOS: &[Scenario] = &[
     plain("examples/blinky", ALL, 1050),
     Scenario { stimuli: &[(30, Type("Hello, 42")), (40, Type("!\n"))], ..plain("examples/echo", ALL, 60) },
     plain("examples/ticker", ALL, 600),
+    Scenario { stimuli: &[(60, Type("a")), (130, Type("bc"))], ..plain("examples/tasks", ALL, 450) },
+    Scenario { stimuli: HOT_FOR_TWO_READINGS, ..plain("examples/temperature", &[F407], 4200) },
     Scenario { stimuli: EDGES_AND_KEYS, ..plain("drivers/interrupts.clef", ALL, 150) },
     Scenario { stimuli: EDGES_AND_KEYS, ..plain("drivers/edges.clef", &[PICO, F030, F407], 120) },
     plain("drivers/idle.clef", ALL, 260),
@@ -69,6 +80,23 @@ fn the_timer_interrupts_at_its_period_until_it_is_stopped() {
     for (board, seen) in seen("examples/ticker") {
         assert_phases(board, &seen, &[100.0; 3], 0.2);
         assert_eq!(seen.text(), "4 ticks\n", "{board}");
+    }
+}
+
+#[test]
+fn one_task_blinks_while_another_waits_for_the_uart() {
+    for (board, seen) in seen("examples/tasks") {
+        assert_phases(board, &seen, &[100.0; 4], 1.0);
+        assert_eq!(seen.text(), "got a\ngot b\ngot c\nquiet\n", "{board}");
+    }
+}
+
+#[test]
+fn the_temperature_monitor_warns_above_85_degrees() {
+    for (board, seen) in seen("examples/temperature") {
+        assert_eq!(seen.text(), "ALERT: High temperature 86°CALERT: High temperature 101°C");
+        assert_phases(board, &seen, &[2000.0], 30.0);
+        assert!((seen.led[0] - 2000.0).abs() < 30.0, "{seen:?}");
     }
 }
 

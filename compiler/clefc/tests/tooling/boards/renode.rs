@@ -59,6 +59,7 @@ fn commands(scenario: &Scenario, board: &str, console: &str, image: &str) -> Str
         match stimulus {
             Stimulus::Type(text) => script.extend(text.bytes().map(|byte| format!("{console} WriteChar {byte}\n"))),
             Stimulus::Drive(is_high) => script += &format!("{port} OnGPIO 8 {is_high}\n"),
+            Stimulus::Command(command) => script += &format!("{command}\n"),
         }
     }
     script + &run_until(scenario.milliseconds) + "report \"done\"\nClear\n"
