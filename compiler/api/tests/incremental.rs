@@ -106,6 +106,17 @@ fn editing_the_memory_map_compiles_nothing_and_runs_layout() {
 }
 
 #[test]
+fn editing_a_pin_of_the_board_compiles_its_users_alone() {
+    let drivers = "Drivers = { Pico.board.Drivers with Gpio = Some { Pico.board.Drivers.Gpio.Value with Led = 14 } }";
+    let mut project = Project::built();
+    project.edit("Board.clef", "Core = Board.CortexM4", drivers);
+    project.edit("Main.clef", "    let seed", "    Gpio.toggle (Gpio.output (Gpio.led ()))\n    let seed");
+    let report = project.edit("Board.clef", "Led = 14", "Led = 15");
+    assert_compiled(&report, &["Main.main"]);
+    assert_eq!((runs(&report, "parse"), runs(&report, "infer")), (1, 1));
+}
+
+#[test]
 fn a_change_of_core_compiles_again_without_parsing_or_inference() {
     let mut project = Project::built();
     project.build_for("qemu-m0");

@@ -96,6 +96,26 @@ fn what_a_board_cannot_do_is_an_error_at_the_call() {
 }
 
 #[test]
+fn one_file_adds_a_board_with_a_driver_of_its_own() {
+    let board = r#"module Mine
+
+let private gpio : Gpio.Driver =
+    { Led = 21
+      MakeOutput = printfn "output %d"
+      MakeInput = fun _ _ -> ()
+      Set = fun pin isHigh -> printfn "%d is %b" pin isHigh
+      Toggle = ignore
+      IsHigh = fun _ -> false
+      Listen = fun _ _ -> ()
+      Acknowledge = fun _ -> false }
+
+let board = { Qemu.m0 with Drivers = { Board.noDrivers with Gpio = Some gpio } }
+"#;
+    let folder = Folder::with(&[("Mine.clef", board), ("app.clef", "Gpio.set (Gpio.output (Gpio.led ())) true")]);
+    folder.clefc("run app.clef --board Mine.clef").prints("output 21\n21 is true\n");
+}
+
+#[test]
 fn every_board_of_qemu_keeps_time() {
     let folder = Folder::with(&[]);
     folder.write(
