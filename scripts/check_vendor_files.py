@@ -96,7 +96,7 @@ def read_fsp_header(path: Path) -> Vendor:
 
 def build(clefc: Path, board: str, program: str, folder: Path) -> Path:
     (folder / "check.clef").write_text(program, encoding="utf-8")
-    command = [clefc, "build", folder / "check.clef", "--board", board, "--emit", "bin", "--out", folder]
+    command: list[str | Path] = [clefc, "build", folder / "check.clef", "--board", board, "--emit", "bin", "--out", folder]
     built = subprocess.run(command, capture_output=True, text=True, check=False)
     if built.returncode != 0:
         sys.exit(f"{board}: {built.stderr}")

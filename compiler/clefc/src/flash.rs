@@ -95,7 +95,7 @@ fn through_probe(chip: &str, elf: &Path, other_way: &str, tried: &str) -> Result
             ),
             Err(error) => (
                 format!("cannot start probe-rs: {error}"),
-                "install it with `cargo install probe-rs-tools`, and connect a probe",
+                "install probe-rs with `cargo install probe-rs-tools`, and connect a probe",
             ),
         };
         return Err(refuse(&format!("{tried}{message}"), &format!("{other_way}{hint}")));

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use object::Object;
+
 use super::process::Process;
 use crate::Failure;
 use crate::debug::post_mortem::{self, Subject};
@@ -27,22 +29,26 @@ fn start(machine: &str, built: &Built, input: Stdio) -> Result<Process, Failure>
     // QEMU reads a comma as the start of another option, and two commas as one.
     qemu.arg("-M").arg(machine.replace(',', ",,"));
     // With a debugger attached, semihosting would otherwise go to that.
-    qemu.args([
-        "-semihosting-config",
-        "enable=on,target=native",
-        "-display",
-        "none",
-        "-monitor",
-        "none",
-        "-serial",
-        "stdio",
-    ]);
+    qemu.args(["-semihosting-config", "enable=on,target=native", "-display", "none", "-monitor", "none"]);
     qemu.arg("-kernel").arg(Path::new(".").join(&built.elf));
     let stack_room = built.size.map_or(0, |size| size.stack_room);
     let subject = std::fs::read(&built.elf).map(|elf| Subject { elf, folder: built.folder.clone(), stack_room });
-    let attached = subject.and_then(|subject| post_mortem::attach(&mut qemu, subject));
+    let attached = subject.and_then(|subject| {
+        qemu.args(serial_port(&subject.elf));
+        post_mortem::attach(&mut qemu, subject)
+    });
     attached.and_then(|()| Process::start(qemu.stdin(input))).map_err(|error| {
         let hint = "install QEMU; on Debian, the package is qemu-system-arm";
         refuse(&format!("cannot start qemu-system-arm: {error}"), hint)
     })
+}
+
+/// A UART on the terminal would take input away from a program that reads it through semihosting.
+fn serial_port(elf: &[u8]) -> &'static [&'static str] {
+    let reads = object::File::parse(elf).is_ok_and(|file| file.symbol_by_name("Semihosting.read").is_some());
+    match reads {
+        false => &["-serial", "stdio"],
+        true if cfg!(unix) => &["-chardev", "file,id=uart,path=/dev/stdout,append=on", "-serial", "chardev:uart"],
+        true => &["-serial", "null"],
+    }
 }

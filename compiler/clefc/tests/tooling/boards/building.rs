@@ -134,6 +134,20 @@ printfn \"%b %b\" (wakings <= 6) (Time.microseconds () - start >= 55_000u)",
 }
 
 #[test]
+fn every_board_of_qemu_gets_all_of_its_input() {
+    let program = "let mutable count = 0
+Time.sleep 50<ms>
+while Console.readByte () >= 0 do
+    count <- count + 1
+printfn \"%d\" count";
+    let folder = Folder::with(&[("app.clef", program)]);
+    for options in ["qemu-m0", "qemu-m4", "qemu-m4 --opt speed", "qemu-m33"] {
+        let command = format!("seq 100 | \"$0\" run app.clef --board {options}");
+        folder.tool("sh", &["-c", &command, CLEFC]).prints("292\n");
+    }
+}
+
+#[test]
 fn the_guides_examples_build_for_their_boards() {
     let manual = std::fs::read_to_string(repository("docs/firmware.md")).expect("the guide exists");
     let examples: Vec<&str> = manual.split("```").filter_map(|block| block.strip_prefix("fsharp\n")).collect();
