@@ -130,6 +130,11 @@ impl<'db> Context<'db> {
         self.view.body(instance.def)?.lambdas.get(id.0 as usize)
     }
 
+    /// Whether it is the state machine of an `async { }`.
+    pub(crate) fn is_task(self, instance: Instance) -> bool {
+        !instance.is_root() && self.lambda(instance).is_some_and(|lambda| lambda.is_async)
+    }
+
     pub(crate) fn key(self, instance: Instance) -> InstanceKey<'db> {
         self.view.depend_on_code(instance.def);
         InstanceKey::new(self.db(), instance)

@@ -16,6 +16,8 @@ use crate::{Context, InstanceKey, placement, specialise};
 pub(crate) struct Machine {
     pub function: Function,
     pub frame: Frame,
+    /// What it was made from. That shows what it does with its captures, where the machine mixes them with its frame.
+    pub body: Function,
 }
 
 /// The scalars of the argument of `Poll`, which come after the state.
@@ -34,11 +36,12 @@ pub(crate) fn machine<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Machine {
     let state = function.params()[function.params().len() - 1 - POLL_ARGUMENTS];
     coroutine::recompute_addresses(&mut function);
     let kept = objects_to_keep(context, instance, &mut function, state);
+    let body = function.clone();
     let frame = coroutine::make_task(&mut function, state, &kept);
     clef_ir::verify::debug_check(&function, "making a task");
     optimise::simplify(&mut function, &|def, index| context.object(def, index));
     optimise::compact(&mut function);
-    Machine { function, frame }
+    Machine { function, frame, body }
 }
 
 /// Those that escape only because the function waits. It also fixes the sizes of arrays, while their ranges are known.

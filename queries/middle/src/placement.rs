@@ -217,7 +217,9 @@ pub(crate) fn summary<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Summary {
     let recursive = context.reach(instance).iter().filter(|&&other| context.leads_back(other, instance));
     let mut assumed: IndexMap<Instance, Summary> = recursive.map(|&member| (member, Summary::default())).collect();
     let analyse = |member, assumed: &_| {
-        escape::analyse(context.specialised(member), &Known { context, caller: member, assumed }).summary
+        let function =
+            if context.is_task(member) { &context.machine(member).body } else { context.specialised(member) };
+        escape::analyse(function, &Known { context, caller: member, assumed }).summary
     };
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {

@@ -23,7 +23,7 @@ pub(crate) fn specialised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Functi
     let _span = tracing::info_span!("specialised").entered();
     let instance = key.instance(db);
     let context = Context::new(db, instance.def);
-    if context.lambda(instance).is_some_and(|lambda| lambda.is_async) {
+    if context.is_task(instance) {
         return context.machine(instance).function.clone();
     }
     specialise(context, instance)
@@ -52,6 +52,8 @@ fn required_body<'db>(context: Context<'db>, caller: Instance, site: &CallSite) 
         // A closure's code only passes its captures on. As lowered, it asks nothing of a target that may be recursive.
         Part::Entry(_) | Part::Step(_) => return Some(context.lowered(callee)),
         Part::Lambda(_) if callee.is_root() => traits.is_inline,
+        // Its summary is more exact than what its code would show.
+        Part::Lambda(_) if context.is_task(callee) => return None,
         Part::Lambda(_) => context.lambda(callee).is_some_and(|lambda| lambda.is_inline),
     };
     let takes_lambda = site.arguments.iter().any(|&argument| is_known_closure(context, site.caller, argument));
@@ -75,8 +77,7 @@ fn required_body<'db>(context: Context<'db>, caller: Instance, site: &CallSite) 
 fn gives_computation(context: Context, callee: Instance) -> bool {
     let result =
         || Some(context.view.body(callee.def)?.resolve(context.lambda(callee)?.body.ty, &callee.type_arguments));
-    !context.lambda(callee).is_some_and(|lambda| lambda.is_async)
-        && result().is_some_and(|ty| ty.element_of(CoreType::Async).is_some())
+    result().is_some_and(|ty| ty.element_of(CoreType::Async).is_some())
 }
 
 pub(crate) fn can_inline(context: Context, callee: Instance, caller: Instance) -> bool {

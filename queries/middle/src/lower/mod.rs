@@ -85,7 +85,7 @@ pub(crate) fn lower(context: Context, instance: Instance, purpose: Purpose) -> F
             lowerer.describes_locals = false;
             return lowerer.state_machine(*id);
         }
-        Part::Lambda(id) if context.lambda(instance).is_some_and(|lambda| lambda.is_async) => lowerer.task_body(*id),
+        Part::Lambda(id) if context.is_task(instance) => lowerer.task_body(*id),
         Part::Lambda(id) if (id.0 as usize) < body.lambdas.len() => lowerer.lambda(*id),
         Part::Lambda(_) => {}
         Part::Entry(thunk) => lowerer.entry(thunk),

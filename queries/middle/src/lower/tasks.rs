@@ -219,7 +219,7 @@ impl<'db> Lowerer<'db> {
             self.block = self.function.add_block();
             starts.push(self.block);
             let params = self.add_params(self.block, &scalars);
-            let is_block = self.context.lambda(member).is_some_and(|lambda| lambda.is_async);
+            let is_block = self.context.is_task(member);
             self.inside(
                 member,
                 &params,
