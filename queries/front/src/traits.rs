@@ -55,10 +55,18 @@ pub(crate) fn traits<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Traits {
         ..Traits::default()
     };
     let group = if source.recursive_group.is_empty() { &[def] } else { &source.recursive_group[..] };
+    // The first member finds out what holds for them all.
+    if let Some(&first) =
+        group.iter().find(|&&member| infer::inferred(db, member).is_some()).filter(|&&first| first != def)
+    {
+        let Traits { applies_value, allocates, uses_board, .. } = view.traits(first);
+        return Traits { applies_value, allocates, uses_board, ..traits };
+    }
+    let members: rustc_hash::FxHashSet<DefId> = group.iter().copied().collect();
     for member in group.iter().filter_map(|&member| infer::inferred(db, member)) {
         traits.applies_value |= member.body.facts.applies_value;
         traits.allocates |= member.body.facts.allocates;
-        for &callee in member.body.references.iter().filter(|callee| !group.contains(callee)) {
+        for &callee in member.body.references.iter().filter(|callee| !members.contains(callee)) {
             let is_function = view.signature(callee).is_some_and(|signature| !signature.is_stored());
             let callee = view.traits(callee);
             traits.uses_board |= callee.uses_board;

@@ -14,6 +14,7 @@ mod constraints;
 mod expressions;
 mod fields;
 mod formats;
+mod later_uses;
 mod members;
 mod operators;
 mod patterns;
@@ -28,18 +29,21 @@ mod views;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use self::checker::Checker;
 use self::solver::Solver;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::hir::{self, DefinitionKind};
-use crate::items::items;
+
 use crate::typed::Body;
 use crate::types::{Signature, Ty};
 use crate::{Db, DefId, DefKey, Loc, exhaustive};
 
 #[derive(PartialEq, Eq)]
 pub(crate) struct Inferred {
-    def: DefId,
+    /// For a variable that later code gave its type, where the pass over that code starts.
+    learnt_in: Option<DefId>,
     pub signature: Arc<Signature>,
     pub body: Arc<Body>,
     pub diagnostics: Vec<Diagnostic<Loc>>,
@@ -48,7 +52,7 @@ pub(crate) struct Inferred {
 /// None for a definition that is too broken to infer.
 pub(crate) fn inferred(db: &dyn Db, def: DefId) -> Option<&Inferred> {
     let first = hir::definition(db, DefKey::new(db, def)).recursive_group.first().copied().unwrap_or(def);
-    infer(db, DefKey::new(db, first)).iter().find(|member| member.def == def)
+    infer(db, DefKey::new(db, first)).get(&def)
 }
 
 /// Stops a body edit from reaching the inference of callers.
@@ -60,13 +64,14 @@ pub(crate) fn signature<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Option<Arc<Si
 
 /// Infers the group that starts with `key`.
 #[salsa::tracked]
-fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
+fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> FxHashMap<DefId, Inferred> {
     let _span = tracing::info_span!("infer").entered();
     let first = key.def(db);
     let mut solver = Solver::new(db, first.file);
     let mut group = Group::check(&mut solver, first);
+    let mut learnt_in = None;
     if group.is_open(&solver) && !solver.has_errors() {
-        learn_from_later_uses(&mut solver, &group, first);
+        learnt_in = later_uses::learn_from_later_uses(&mut solver, &group, first);
         if group.is_open(&solver) && !solver.has_errors() {
             let message =
                 format!("the type of `{}` cannot be inferred: it is {}", first.name, solver.show(group.members[0].ty));
@@ -80,10 +85,10 @@ fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
     group.members.iter().for_each(|member| solver.check_inferred_fields(member.def));
     let has_errors = solver.has_errors();
     let solutions = solver.finish(&group.generics, &group.local_generics);
-    let mut results = Vec::new();
+    let (mut results, identity) = (Vec::new(), solver.identity());
     for member in std::mem::take(&mut group.members) {
         let body = Body { solutions: solutions.clone(), ..member.body };
-        let resolve = |ty| body.resolve(ty, &solver.identity());
+        let resolve = |ty| body.resolve(ty, &identity);
         let constraints = group.constraints.iter().map(|&(class, ty)| (class, resolve(ty))).collect();
         // The type of a wrong definition is a guess, and would make its right uses look wrong.
         let ty = if has_errors { Ty::error() } else { resolve(member.ty) };
@@ -92,44 +97,15 @@ fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Inferred> {
         if !has_errors && diagnostics.iter().all(|found| found.code != Code::MisspeltCase) {
             diagnostics.extend(exhaustive::check(solver.view, member.def, &body));
         }
-        results.push(Inferred { def: member.def, signature: Arc::new(signature), body: Arc::new(body), diagnostics });
+        results.push((
+            member.def,
+            Inferred { learnt_in, signature: Arc::new(signature), body: Arc::new(body), diagnostics },
+        ));
     }
-    if let Some(first) = results.first_mut() {
+    if let Some((_, first)) = results.first_mut() {
         first.diagnostics.append(&mut solver.diagnostics);
     }
-    results
-}
-
-/// As in F#, `let mutable last = None` takes its type from the code after it. That code is inferred here once more,
-/// against the open type, because asking its own queries would be a cycle.
-fn learn_from_later_uses(solver: &mut Solver, group: &Group, def: DefId) {
-    let db = solver.view.db;
-    let is_own = |place: Loc| group.members.iter().any(|member| member.def == place.def);
-    group.publish(solver);
-    for &later in later_groups(db, DefKey::new(db, def)) {
-        solver.diagnostics.retain(|found| is_own(found.place));
-        Group::check(solver, later).publish(solver);
-        if !group.is_open(solver) {
-            break;
-        }
-    }
-    solver.apply_defaults();
-    solver.keep_pending(is_own);
-    // Later code reports its own mistakes, but for one that spoilt this type: an error type would hide it there.
-    let is_spoilt = group.members.iter().any(|member| solver.table.resolve(member.ty).contains_error());
-    solver.diagnostics.retain(|found| is_own(found.place) || is_spoilt && found.code.is_error());
-}
-
-/// The first members of the groups that follow a definition in its file.
-#[salsa::tracked]
-fn later_groups<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<DefId> {
-    let _span = tracing::info_span!("later_groups").entered();
-    let def = key.def(db);
-    let Some(file) = db.gateway().source(db, def.file) else { return Vec::new() };
-    let later = items(db, file).defs.iter().skip_while(|(other, _)| **other != def).skip(1);
-    let firsts = later
-        .filter(|(def, item)| !def.is_type && item.source.recursive_group.first().is_none_or(|first| first == *def));
-    firsts.map(|(&def, _)| def).collect()
+    results.into_iter().collect()
 }
 
 /// A group whose bodies are checked, and whose types may still hold variables.
