@@ -45,7 +45,7 @@ pub(crate) fn machine<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Machine {
 }
 
 /// Those that escape only because the function waits. It also fixes the sizes of arrays, while their ranges are known.
-fn objects_to_keep(context: Context, instance: Instance, function: &mut Function, state: Value) -> Vec<Value> {
+fn objects_to_keep(context: Context, instance: Instance, function: &mut Function, state: Value) -> Vec<Vec<Value>> {
     let escaping = |function: &Function| -> FxHashSet<Value> {
         escape::analyse(function, &Outsiders { context, machine: instance })
             .escapes
@@ -62,13 +62,17 @@ fn objects_to_keep(context: Context, instance: Instance, function: &mut Function
     }
     let mut trial = function.clone();
     coroutine::make_task(&mut trial, state, &[]);
-    let mut lasting = escaping(&trial);
-    // Hardware may use such an array while the task waits.
+    let lasting = escaping(&trial);
+    // Hardware may use such an array for as long as the task runs.
     let addresses = function.insts().filter(|&inst| function[inst].op == Op::AddressToInteger);
-    lasting.extend(addresses.map(|inst| function.object_of(function[inst].args[0])));
-    let is_kept =
-        |inst: &Value| function[*inst].op.is_allocation() && lasting.contains(inst) && !homeless.contains(inst);
-    function.insts().filter(is_kept).collect()
+    let exposed: FxHashSet<Value> = addresses.map(|inst| function.object_of(function[inst].args[0])).collect();
+    let objects = function.insts().filter(|inst| function[*inst].op.is_allocation() && !homeless.contains(inst));
+    let kept = objects.filter(|object| lasting.contains(object) || exposed.contains(object));
+    let (alone, shared): (Vec<Value>, Vec<Value>) = kept.partition(|object| exposed.contains(object));
+    let behind = escape::allocations_behind(function, &Outsiders { context, machine: instance });
+    let mut groups = coroutine::share_storage(function, &shared, &behind);
+    groups.extend(alone.into_iter().map(|object| vec![object]));
+    groups
 }
 
 /// Assumes the worst of a callee that leads back to the machine, as what that does is not known yet.

@@ -153,11 +153,13 @@ fn may_allocate(context: Context) -> bool {
 
 fn make_static(function: &mut Function, block: Block, object: Value, shape: Shape, symbol: Symbol) {
     let fields = if let Op::New(_) = function[object].op { function[object].args.to_vec() } else { Vec::new() };
+    let fields: Vec<(u32, Value)> =
+        (0..).zip(fields).filter(|&(_, value)| function[value].op != Op::Undefined).collect();
     let (address, zero, loc) = (function.address(symbol), function.word(0), function[object].loc);
     function[object].op = Op::Element(shape);
     function[object].args = [address, zero].into_iter().collect();
     let store = |(field, value)| function.create(Op::Store(shape, field), Scalar::I32, &[address, value], loc);
-    let stores: Vec<Value> = (0..).zip(fields).map(store).collect();
+    let stores: Vec<Value> = fields.into_iter().map(store).collect();
     let position = function[block].insts.iter().position(|&inst| inst == object).unwrap_or(0);
     function[block].insts.splice(position..position, stores);
 }

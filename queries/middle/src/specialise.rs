@@ -4,6 +4,7 @@
 //! can only live in its caller's frame.
 
 use clef_front::Db;
+use clef_front::typed::ExprKind;
 use clef_front::types::CoreType;
 use clef_ir::optimise::{self, CallSite};
 use clef_ir::{Callee, Constant, Function, Instance, Op, Part, Scalar, ShapeClass, Symbol, Value};
@@ -54,7 +55,9 @@ fn required_body<'db>(context: Context<'db>, caller: Instance, site: &CallSite) 
         Part::Lambda(_) if callee.is_root() => traits.is_inline,
         // Its summary is more exact than what its code would show.
         Part::Lambda(_) if context.is_task(callee) => return None,
-        Part::Lambda(_) => context.lambda(callee).is_some_and(|lambda| lambda.is_inline),
+        Part::Lambda(_) => context
+            .lambda(callee)
+            .is_some_and(|lambda| lambda.is_inline || matches!(lambda.body.kind, ExprKind::NewRun(_))),
     };
     let takes_lambda = site.arguments.iter().any(|&argument| is_known_closure(context, site.caller, argument));
     let types = site.arguments.iter().map(|&argument| site.caller[argument].ty).chain(site.results.iter().copied());

@@ -2,6 +2,7 @@
 
 mod boards;
 mod commands;
+mod console;
 mod debugger;
 mod faults;
 mod flash;

@@ -78,6 +78,23 @@ fn two_tasks_fit_four_kilobytes_and_link_no_allocator_under_either_model() {
 }
 
 #[test]
+fn steps_that_follow_each_other_share_a_frame() {
+    let level = |n: u32| {
+        format!("let f{n} x = async {{\n    do! f{0} x\n    do! f{0} (x + 1)\n    total <- total + x }}\n", n - 1)
+    };
+    let levels: String = (1..10).map(level).collect();
+    let program = format!(
+        "let mutable total = 0\nlet f0 (x: int) = async {{ do! Async.Sleep x }}\n{levels}\
+         Async.RunSynchronously(f9 0)\nprintfn \"%d\" total"
+    );
+    let folder = project(&program, "static");
+    folder.write("Small.clef", SMALL_BOARD);
+    folder.clefc("build --board Small.clef").succeeds();
+    // The 2^k calls at depth k have arguments that add up to k 2^(k-1).
+    assert_eq!(run(&folder, "microbit"), format!("{}\n", (1..9).map(|k| k << (k - 1)).sum::<u32>()));
+}
+
+#[test]
 fn the_static_model_says_why_a_task_has_no_fixed_frame() {
     let nested = "let rec depth n = async { if n = 0 then return 0 else let! d = depth (n - 1) in return d + 1 }
 printfn \"%d\" (Async.RunSynchronously(depth 3))";

@@ -7,7 +7,8 @@ use super::lower::{Feature, Lowering};
 use super::{Expr, ExprKind, Literal, Pattern, PatternKind, Statement, TypeRef, TypeRefKind};
 use crate::diagnostic::Code;
 use crate::items::members::{
-    MemberKind, MemberRole, has_evident_type, is_class_function, is_static, member_nodes, parameter_variables,
+    MemberKind, MemberRole, destructured_names, has_evident_type, is_class_function, is_static, member_nodes,
+    parameter_variables,
 };
 use crate::items::{name_text, segments};
 use crate::names::scope::Namespace;
@@ -151,10 +152,10 @@ impl Lowering {
             .filter(|&&node| !is_static(node))
             .flat_map(|&node| node.nodes_of(Binding).chain(node.has(ValKw).then_some(node)));
         for binding in bindings.filter(|&binding| !is_class_function(binding)) {
-            let name = field_name(binding);
-
-            fields.retain(|field| field.0 != name);
-            fields.push((name, binding.has(MutableKw) || binding.has(WithKw), binding));
+            let names =
+                if binding.node(Name).is_some() { vec![field_name(binding)] } else { destructured_names(binding) };
+            fields.retain(|field| !names.contains(&field.0));
+            fields.extend(names.into_iter().map(|name| (name, binding.has(MutableKw) || binding.has(WithKw), binding)));
         }
         let field = |(name, is_mutable, node)| hir::FieldDecl { name, is_mutable, ty: self.field_type(node) };
         fields.into_iter().map(field).collect()

@@ -243,7 +243,7 @@ impl Lowering {
     }
 
     fn application(&mut self, node: Node) -> ExprKind {
-        let function = node.first().and_then(|first| self.active_case(first)).unwrap_or_else(|| *self.child(node, 0));
+        let function = node.first().and_then(|first| self.active_case(first)).unwrap_or_else(|| *self.receiver(node));
         let arguments = node.nodes().skip(1).map(|argument| self.expression(argument));
         match function.kind {
             ExprKind::Apply(inner, earlier) => ExprKind::Apply(inner, earlier.into_iter().chain(arguments).collect()),
@@ -406,7 +406,7 @@ fn as_slice(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
 }
 
 fn starts_with_underscore(node: Node) -> bool {
-    matches!(node.kind(), FieldExpr | IndexExpr)
+    matches!(node.kind(), FieldExpr | IndexExpr | ApplyExpr)
         && node.first().is_some_and(|first| first.kind() == ShorthandLambda || starts_with_underscore(first))
 }
 

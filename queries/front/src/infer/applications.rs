@@ -255,12 +255,18 @@ impl<'db> Checker<'_, 'db> {
 
     pub fn apply(
         &mut self,
-        (head, ty): (Head, Ty),
+        head: (Head, Ty),
         arguments: &[&hir::Expr],
         piped: Option<Expr>,
         expected: Ty,
         site: Site,
     ) -> Expr {
+        if let ([argument], None) = (arguments, &piped)
+            && let Some(call) = self.conventional_call(&head, argument, site)
+        {
+            return self.typed(site, call.kind, call.ty, expected);
+        }
+        let (head, ty) = head;
         if let Head::Overloads(overloads, receiver) = head {
             if ty != Ty::error() && (!arguments.is_empty() || piped.is_some()) {
                 let made = self.apply_overloaded(&overloads, None, arguments, piped, ty, site);

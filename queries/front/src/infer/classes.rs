@@ -43,6 +43,9 @@ impl Solver<'_> {
                     {
                         return self.check_class(class, item, place, visited);
                     }
+                    _ if type_def.is_struct && !is_text && type_def.fields().iter().all(|field| !field.is_inferred) => {
+                        is_structural
+                    }
                     _ if type_def.is_class && class == Class::Equality && type_def.is_reference() => return,
                     _ if type_def.is_class => false,
                     // Zeros would forge a value that only its own module may make.

@@ -274,7 +274,7 @@ impl Solver<'_> {
 pub(super) fn no_such_field(owner: &str, name: Name, known: &[&str], place: Loc) -> Diagnostic<Loc> {
     let hint = match nearest(name.as_str(), known.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
-        None if name.as_str() == "HasFlag" => "write `value &&& flag = flag`".to_owned(),
+
         None if matches!(name.as_str(), "Equals" | "CompareTo") => "write `=` or `compare`".to_owned(),
         None if known.is_empty() => "call a function of the type's module".to_owned(),
         None => format!("it has {}", listed(known)),

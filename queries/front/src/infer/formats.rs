@@ -70,7 +70,7 @@ impl Checker<'_, '_> {
         if types.is_empty() { fill(Vec::new()) } else { self.synthetic_lambda(&types, site, fill) }
     }
 
-    fn hole_type(&mut self, spec: Spec, site: Site) -> Ty {
+    pub fn hole_type(&mut self, spec: Spec, site: Site) -> Ty {
         let class = match spec.style {
             Style::Bool => return Ty::of(Primitive::Bool),
             Style::Char => return Ty::of(Primitive::Char),

@@ -59,7 +59,7 @@ impl<'db> Checker<'_, 'db> {
         }
     }
 
-    fn labels_of_member(&self, def: DefId) -> (Vec<Name>, usize) {
+    pub fn labels_of_member(&self, def: DefId) -> (Vec<Name>, usize) {
         let db = self.solver.view.db;
         if self.solver.siblings.contains_key(&def) {
             return labels(Annotations::of(db, crate::DefKey::new(db, def)));
@@ -72,6 +72,9 @@ impl<'db> Checker<'_, 'db> {
         let name = self.source.segments(label).first().copied().unwrap_or_else(|| Name::new(""));
         match self.members_named(subject.ty, name, Some(label), site)[..] {
             [] if name.as_str() == "ToString" => value_head(self.default_to_string(subject, site)),
+            [] if name.as_str() == "HasFlag" => {
+                value_head(self.bound_member(DefId::library(crate::names::CORE, "hasFlag"), subject, site))
+            }
             [] => value_head(self.field(subject, label, site)),
             [only] if explicit.is_empty() => value_head(self.bound_member(only, subject, site)),
             [only] => {

@@ -11,6 +11,7 @@ mod cases;
 mod checker;
 mod classes;
 mod constraints;
+mod conventions;
 mod expressions;
 mod fields;
 mod formats;

@@ -212,8 +212,21 @@ pub(crate) fn has_evident_type(field: Node) -> bool {
             }),
         _ => false,
     };
-    let value = field.node(Block).filter(|value| field.node(Name).is_some() && value.nodes().count() == 1);
-    field.kind() == TypedPat || field.node(ReturnType).is_some() || value.and_then(Node::first).is_some_and(is_evident)
+    let value = field.node(Block).filter(|value| value.nodes().count() == 1).and_then(Node::first);
+    field.kind() == TypedPat
+        || field.node(Name).is_some() && (field.node(ReturnType).is_some() || value.is_some_and(is_evident))
+}
+
+/// The variables of `let first, second = ...`.
+pub(crate) fn destructured_names(binding: Node) -> Vec<Name> {
+    let mut names = Vec::new();
+    binding
+        .nodes()
+        .filter(|node| node.kind().is_pattern())
+        .for_each(|pattern| super::pattern_variables(pattern, &mut names));
+    // A capitalised one is a case.
+    names.retain(|name| !name.as_str().starts_with(char::is_uppercase));
+    names
 }
 
 /// The names by which members use the fields whose type is left to inference.
@@ -222,7 +235,11 @@ fn inferred_fields(declaration: Node) -> Vec<Name> {
     for item in member_nodes(declaration).into_iter().filter(|&item| !is_static(item)) {
         let bindings = item.nodes_of(Binding).chain(item.has(ValKw).then_some(item));
         let values = bindings.filter(|&binding| !is_class_function(binding));
-        fields.extend(values.filter_map(|binding| Some((name_text(binding.node(Name)?)?, binding))));
+        for binding in values {
+            let names =
+                binding.node(Name).and_then(name_text).map_or_else(|| destructured_names(binding), |name| vec![name]);
+            fields.extend(names.into_iter().map(|name| (name, binding)));
+        }
     }
     fields.into_iter().filter(|&(_, node)| !has_evident_type(node)).map(|(name, _)| name).collect()
 }

@@ -30,7 +30,19 @@ pub(super) fn explain(path: &str) -> Option<(Code, String, &'static str)> {
         "MailboxProcessor" | "Async.FromContinuations" | "Async.AwaitEvent" => {
             later("wait for a queue or a flag with `Async.Until`, or use an `Async.Signal`")
         }
-        "System.Console" => spelt_otherwise("write `Console.writeln text` or `printfn`"),
+        "Random" | "System.Random" => {
+            spelt_otherwise("write a generator, such as xorshift, and seed it from the hardware")
+        }
+        "TimeSpan" | "System.TimeSpan" | "Stopwatch" | "System.Diagnostics" => spelt_otherwise(
+            "write a duration as `100<ms>` or `250<us>`, and read the clock with `Time.microseconds ()`",
+        ),
+        "NativePtr" | "NativeStr" | "Arena" | "Sys" | "DateTime" | "System.DateTime" => {
+            later("it belongs to host programs; firmware has arrays, `Mmio` and `Time`")
+        }
+        "Console.ReadLine" => spelt_otherwise("write `Console.readln ()`"),
+        "System.Console" | "Console.WriteLine" | "Console.Write" => {
+            spelt_otherwise("write `Console.writeln text` or `printfn`")
+        }
         "==" => spelt_otherwise("compare with `=`"),
         "!=" => spelt_otherwise("write `<>` for \"not equal\""),
         "^" => spelt_otherwise("write `^^^` for exclusive or, and `pown` for a power"),

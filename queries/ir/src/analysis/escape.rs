@@ -76,6 +76,21 @@ pub fn analyse(function: &Function, callees: &dyn Callees) -> Outcome {
     if function.values.values().all(|inst| inst.ty != Scalar::Pointer) {
         return Outcome::default();
     }
+    solve(function, callees).outcome()
+}
+
+/// For each value, the allocations that it may lead to.
+pub fn allocations_behind(function: &Function, callees: &dyn Callees) -> SecondaryMap<Value, Vec<Value>> {
+    let flow = solve(function, callees);
+    let mut behind = SecondaryMap::new();
+    for (value, targets) in flow.targets.iter() {
+        let allocation = |place| if let Place::Allocation(object) = flow.place(place) { Some(object) } else { None };
+        behind[value] = flow.reachable(targets.clone()).into_iter().filter_map(allocation).collect();
+    }
+    behind
+}
+
+fn solve<'a>(function: &'a Function, callees: &'a dyn Callees) -> Flow<'a> {
     let mut flow = Flow {
         function,
         callees,
@@ -94,7 +109,7 @@ pub fn analyse(function: &Function, callees: &dyn Callees) -> Outcome {
     while std::mem::take(&mut flow.has_changed) {
         function.blocks.keys().for_each(|block| flow.block(block));
     }
-    flow.outcome()
+    flow
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

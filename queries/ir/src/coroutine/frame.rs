@@ -1,9 +1,11 @@
 //! The memory of a task: its state, and the objects that it keeps while it waits.
 
 use clef_front::Loc;
-use rustc_hash::FxHashMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::transform;
+use super::{live_in, split, transform};
+use crate::analysis::sort_blocks;
 use crate::{Args, Block, Function, Op, Scalar, Shape, ShapeClass, Value};
 
 #[derive(PartialEq, Eq)]
@@ -14,38 +16,100 @@ pub struct Frame {
     objects: Vec<(Shape, Option<i64>)>,
 }
 
-/// Makes a state machine that is not called again once it has ended. The allocations that are `kept` reuse its frame.
-pub fn make_task(function: &mut Function, state: Value, kept: &[Value]) -> Frame {
-    let unknown = Shape::uniform(ShapeClass::Record, &[Scalar::Pointer]);
+/// Makes a state machine that is not called again once it has ended. Each list of `kept` allocations shares one object of
+/// its frame.
+pub fn make_task(function: &mut Function, state: Value, kept: &[Vec<Value>]) -> Frame {
     let homes = function.homes();
     let (mut objects, mut loads) = (Vec::new(), Vec::new());
-    for (&object, block) in kept.iter().filter_map(|object| Some((object, homes[*object]?))) {
-        let (op, fields, loc) = (function[object].op, std::mem::take(&mut function[object].args), function[object].loc);
-        let position = function[block].insts.iter().position(|&inst| inst == object).unwrap_or(0);
-        function[object].op = Op::Load(unknown, 0);
-        function[object].args.push(state);
-        loads.push(object);
-        match op {
-            Op::New(shape) if shape == writable(shape) => {
-                let stores = stores(function, shape, object, &fields);
-                function[block].insts.splice(position + 1..position + 1, stores);
-                objects.push((shape, None));
-            }
-            Op::New(shape) => {
-                let storage = function.create(Op::Load(unknown, 0), Scalar::Pointer, &[state], loc);
-                function[block].insts.insert(position, storage);
-                (function[object].op, function[object].args) =
-                    (Op::Renew(shape), [storage].into_iter().chain(fields).collect());
-                loads.splice(objects.len().., [storage]);
-                objects.push((writable(shape), None));
-            }
-            Op::NewArray(shape) => objects.push((shape, function.as_integer(fields[0]))),
-            _ => unreachable!("only an unplaced allocation is kept"),
+    for (field, sharing) in (1..).zip(kept) {
+        let counts = sharing.iter().filter(|&&object| matches!(function[object].op, Op::NewArray(_)));
+        let count = counts.filter_map(|&array| function.as_integer(function[array].args[0])).max();
+        objects.push((storage_shape(function, sharing[0]), count));
+        for (object, block) in sharing.iter().filter_map(|&object| Some((object, homes[object]?))) {
+            loads.push((field, reuse_storage(function, block, object, state)));
         }
     }
-    let state = transform(function, state, loads.len(), None);
-    (1..).zip(loads).for_each(|(field, load)| function[load].op = Op::Load(state, field));
+    let state = transform(function, state, kept.len(), None);
+    loads.into_iter().for_each(|(field, load)| function[load].op = Op::Load(state, field));
     Frame { state, objects }
+}
+
+/// Turns an allocation into a use of the frame. Gives the load of its place, whose shape and field are yet to be set.
+fn reuse_storage(function: &mut Function, block: Block, object: Value, state: Value) -> Value {
+    let load = Op::Load(Shape::uniform(ShapeClass::Record, &[Scalar::Pointer]), 0);
+    let position = function[block].insts.iter().position(|&inst| inst == object).unwrap_or(0);
+    let op = std::mem::replace(&mut function[object].op, load);
+    let fields = std::mem::replace(&mut function[object].args, Args::from_elem(state, 1));
+    match op {
+        Op::New(shape) if shape == writable(shape) => {
+            let stores = stores(function, shape, object, &fields);
+            function[block].insts.splice(position + 1..position + 1, stores);
+        }
+        Op::New(shape) => {
+            let storage = function.create(load, Scalar::Pointer, &[state], function[object].loc);
+            function[block].insts.insert(position, storage);
+            function[object].op = Op::Renew(shape);
+            function[object].args = [storage].into_iter().chain(fields).collect();
+            return storage;
+        }
+        _ => {}
+    }
+    object
+}
+
+fn storage_shape(function: &Function, object: Value) -> Shape {
+    match function[object].op {
+        Op::New(shape) => writable(shape),
+        Op::NewArray(shape) => shape,
+        _ => unreachable!("only an unplaced allocation is kept"),
+    }
+}
+
+/// Groups the allocations that can share storage: those of one layout, of which none is in use when another is made.
+/// So a task that awaits one function ten times in a row has one frame for it. `behind` tells what each value leads to.
+pub fn share_storage(
+    function: &mut Function,
+    kept: &[Value],
+    behind: &SecondaryMap<Value, Vec<Value>>,
+) -> Vec<Vec<Value>> {
+    split(function, Block::ENTRY, 0);
+    sort_blocks(function);
+    let live_in = live_in(function);
+    let mut overlaps: FxHashSet<(Value, Value)> = FxHashSet::default();
+    for (block, data) in &function.blocks {
+        let later = data.exit.edges.iter().flat_map(|edge| live_in[edge.block.index()].iter().copied());
+        let mut live: FxHashSet<Value> = data.exit.uses().chain(later).collect();
+        for inst in function.code_in(block).collect::<Vec<_>>().into_iter().rev() {
+            if function[inst].op.is_allocation() {
+                overlaps.extend(
+                    live.iter().flat_map(|&value| &behind[value]).flat_map(|&other| [(inst, other), (other, inst)]),
+                );
+            }
+            live.remove(&inst);
+            live.extend(function[inst].args.iter().filter(|&&operand| !behind[operand].is_empty()));
+        }
+    }
+    // What is read from an immutable field lives off the object's count, and may be in use for longer than the object.
+    let lends = |object: Value| match function[object].op {
+        Op::New(shape) => {
+            (0..).zip(shape.fields()).any(|(field, ty)| ty == Scalar::Pointer && !shape.is_mutable(field))
+        }
+        _ => false,
+    };
+    let mut groups: Vec<Vec<Value>> = Vec::new();
+    for &object in kept {
+        let fits = |&other: &Value| {
+            storage_shape(function, other) == storage_shape(function, object)
+                && !overlaps.contains(&(object, other))
+                && !lends(object)
+                && !lends(other)
+        };
+        match groups.iter_mut().find(|group| group.iter().all(fits)) {
+            Some(group) => group.push(object),
+            None => groups.push(vec![object]),
+        }
+    }
+    groups
 }
 
 /// Appends the creation of a frame to `block`, and gives its state.
@@ -62,11 +126,9 @@ pub fn new_state(function: &mut Function, block: Block, frame: &Frame, loc: Loc)
     function.append(block, Op::New(frame.state), Scalar::Pointer, &[&given[..], &unset].concat(), loc)
 }
 
-/// A pointer is null, as setting it releases what was there.
+/// A program that counts references makes such a pointer null.
 fn unset_fields(function: &mut Function, shape: Shape) -> impl Iterator<Item = Value> {
-    shape
-        .fields()
-        .map(|ty| if ty == Scalar::Pointer { function.integer(0, ty) } else { function.floating(Op::Undefined, ty) })
+    shape.fields().map(|ty| function.floating(Op::Undefined, ty))
 }
 
 /// A shape with the same layout, whose every field can be set.

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::EntityRef;
 
-pub use self::frame::{Frame, expand_renewals, make_task, new_state, recompute_addresses};
+pub use self::frame::{Frame, expand_renewals, make_task, new_state, recompute_addresses, share_storage};
 use crate::analysis::{Graph, Loops, sort_blocks};
 use crate::optimise::{construct_ssa, tidy};
 use crate::{Args, Block, Edge, Exit, ExitKind, Function, Op, Scalar, Shape, ShapeClass, Value, Variable};

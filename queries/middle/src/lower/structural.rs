@@ -107,7 +107,7 @@ impl Lowerer<'_> {
 
     /// A value of a class equals only itself.
     fn is_class(&self, ty: Ty) -> bool {
-        self.types.type_def(ty).is_some_and(|found| found.is_class)
+        self.types.type_def(ty).is_some_and(|found| found.is_class && !found.is_struct)
     }
 
     /// One level of a tuple, record or union.
