@@ -24,8 +24,12 @@ pub(crate) fn captures_of(context: Context, function: &Function, object: Value) 
 }
 
 fn thunk_of(function: &Function, object: Value) -> Option<&'static Thunk> {
-    let Op::New(shape) = function[object].op else { return None };
-    let code = function[object].args.first().filter(|_| shape.class() == ShapeClass::Closure)?;
+    let (shape, first_field) = match function[object].op {
+        Op::New(shape) => (shape, 0),
+        Op::Renew(shape) => (shape, 1),
+        _ => return None,
+    };
+    let code = function[object].args.get(first_field).filter(|_| shape.class() == ShapeClass::Closure)?;
     let Symbol::Function(entry) = function.as_symbol(*code)? else { return None };
     if let Part::Entry(thunk) = entry.part() { Some(thunk) } else { None }
 }

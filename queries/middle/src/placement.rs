@@ -106,7 +106,10 @@ impl Placement {
     pub fn captures(&self, context: Context, function: &Function) -> Vec<Capture> {
         let escaping =
             self.objects.iter().filter(|(_, home)| matches!(home, Home::Escapes(_)) && may_allocate(context));
-        escaping.flat_map(|&(object, _)| crate::cycles::captures_of(context, function, object)).collect()
+        // The frame of a task may be in the region too.
+        let in_frame = function.insts().filter(|&inst| matches!(function[inst].op, Op::Renew(_)));
+        let closures = escaping.map(|&(object, _)| object).chain(in_frame);
+        closures.flat_map(|object| crate::cycles::captures_of(context, function, object)).collect()
     }
 
     /// Rewrites the function that this placement is of, and gives an error for each object without a home.
@@ -114,6 +117,7 @@ impl Placement {
         let results = function.results.clone();
         self.ordinary_calls.iter().for_each(|&block| function.make_call_ordinary(block, &results));
         let homes = function.homes();
+        let mut computation = None;
         let mut diagnostics: Vec<Diagnostic<Loc>> = Vec::new();
         for (index, &(value, home)) in (0..).zip(&self.objects) {
             let (Op::New(shape) | Op::NewArray(shape)) = function[value].op else { continue };
@@ -134,7 +138,7 @@ impl Placement {
                     .any(|earlier| earlier.place.as_written() == function[value].loc.as_written()) => {}
 
                 _ if home != Home::Escapes(Escape::Task) && is_async_block(context, function[value].loc) => {
-                    diagnostics.push(homeless_computation(function[value].loc));
+                    computation = Some(homeless_computation(function[value].loc));
                 }
                 _ => diagnostics.push(homeless(home, shape, function[value].loc)),
             }
@@ -143,7 +147,8 @@ impl Placement {
                 function[value].args.clear();
             }
         }
-        diagnostics
+        // A frame's state is made last, and the rest of it has no home for the same reason.
+        computation.map_or(diagnostics, |only| vec![only])
     }
 }
 

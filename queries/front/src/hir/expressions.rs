@@ -142,6 +142,10 @@ impl Lowering {
             TryExpr if self.computation == Some(Computation::Builder) => Feature::FinallyInBuilders,
             TryExpr => return ExprKind::Finally(self.child(node, 0), self.operand(node, 1)),
             CastExpr => Feature::Casts,
+            ObjectExpr if let Some(dispose) = only_dispose(node) => {
+                let clean_up = thunk(self.function_body(dispose));
+                return library_call(CORE, "disposable", vec![clean_up], site).kind;
+            }
             _ => Feature::Objects,
         };
         self.refuse(node, feature);
@@ -398,6 +402,13 @@ pub(super) fn without_parentheses(node: Node) -> Node {
         }
         _ => node,
     }
+}
+
+/// The member of `{ new IDisposable with member _.Dispose() = ... }`.
+fn only_dispose(object: Node<'_>) -> Option<Node<'_>> {
+    let [member] = crate::items::members::member_nodes(object)[..] else { return None };
+    let is_disposable = object.first()?.text().trim_end().ends_with("IDisposable");
+    (is_disposable && name_text(member.node(Name)?)?.as_str() == "Dispose").then_some(member)
 }
 
 /// `items.[range]`, and the range.

@@ -314,12 +314,18 @@ impl<'db> Checker<'_, 'db> {
         self.adapt_function(Expr { site, ty: result, kind }, expected)
     }
 
-    pub fn call(&mut self, function: Expr, values: Vec<Expr>) -> ExprKind {
+    pub fn call(&mut self, mut function: Expr, values: Vec<Expr>) -> ExprKind {
         // A method has its receiver already, and takes it in the same call as its arguments.
         if let ExprKind::Apply(method, earlier) = function.kind {
             return self.call(*method, earlier.into_iter().chain(values).collect());
         }
 
+        if let (ExprKind::Global(def, _), [first, _]) = (&mut function.kind, &values[..])
+            && self.shallow(first.ty).erased().primitive().is_some_and(crate::types::Primitive::is_float)
+            && *def == DefId::library("ClefSequence", "range")
+        {
+            *def = DefId::library("ClefSequence", "floatRange");
+        }
         let arity = match function.kind {
             ExprKind::Global(def, _) => {
                 match self.signature(def).map(|signature| (signature.intrinsic, signature.arity as usize)) {

@@ -82,7 +82,7 @@ fn primitive_is_in(primitive: Primitive, class: Class) -> bool {
         Class::Number => primitive.is_integer() || primitive.is_float(),
         Class::Signed => primitive.is_signed() || primitive.is_float(),
         Class::Addable | Class::Convertible => primitive != Primitive::Bool,
-        Class::Countable => primitive.is_integer() || primitive == Primitive::Char,
+        Class::Countable => primitive.is_integer() || primitive.is_float() || primitive == Primitive::Char,
         Class::Enum | Class::Member(_) | Class::Operator(_) => false,
     }
 }
@@ -94,10 +94,10 @@ fn class_error(class: Class, ty: &str, place: Loc) -> Diagnostic<Loc> {
             "functions, and classes without a mutable field, have no equality: compare other data",
         ),
         Class::Comparison => ("cannot be compared", "functions and classes have no order: compare other data"),
-        Class::Number | Class::Addable | Class::Member(_) | Class::Operator(_) => {
+        Class::Number | Class::Addable | Class::Member(_) | Class::Operator(_) | Class::Countable => {
             ("is not a number", "convert it, or take a number out of it")
         }
-        Class::Integer | Class::Countable => ("is not an integer", "convert it, or take an integer out of it"),
+        Class::Integer => ("is not an integer", "convert it, or take an integer out of it"),
         Class::Floating => ("is not a floating-point number", "convert it with `float` or `float32`"),
         Class::Signed => ("is not a signed number", "convert it to a signed type, or subtract it from zero"),
         Class::Bits => ("has no bits to operate on", "use an integer; for `bool`, write `&&`, `||`, `not` or `<>`"),

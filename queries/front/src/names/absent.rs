@@ -39,6 +39,11 @@ pub(super) fn explain(path: &str) -> Option<(Code, String, &'static str)> {
         "NativePtr" | "NativeStr" | "Arena" | "Sys" | "DateTime" | "System.DateTime" => {
             later("it belongs to host programs; firmware has arrays, `Mmio` and `Time`")
         }
+        "SortedDictionary" | "SortedList" | "SortedSet" | "PriorityQueue" => {
+            spelt_otherwise("use a `Map` or a `Set`, which are ordered")
+        }
+        "LinkedList" => spelt_otherwise("use a list, a `Queue` or a `ResizeArray`"),
+        "Option.ofObj" | "Option.toObj" | "isNull" | "Nullable" => never("`null`", "use the option itself"),
         "Console.ReadLine" => spelt_otherwise("write `Console.readln ()`"),
         "System.Console" | "Console.WriteLine" | "Console.Write" => {
             spelt_otherwise("write `Console.writeln text` or `printfn`")

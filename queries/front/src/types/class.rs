@@ -19,7 +19,7 @@ pub enum Class {
     Bits,
     /// Numbers, enums, characters and strings.
     Convertible,
-    /// Integers and characters.
+    /// Numbers and characters.
     Countable,
     Enum,
     /// What `string` takes.

@@ -12,8 +12,8 @@ use crate::{Args, Block, Function, Op, Scalar, Shape, ShapeClass, Value};
 pub struct Frame {
     /// After its number, it points to each of the objects.
     state: Shape,
-    /// An array comes with its number of elements.
-    objects: Vec<(Shape, Option<i64>)>,
+    /// Each with its number of elements if it is an array, and the place where the source creates it.
+    objects: Vec<(Shape, Option<i64>, Loc)>,
 }
 
 /// Makes a state machine that is not called again once it has ended. Each list of `kept` allocations shares one object of
@@ -24,7 +24,7 @@ pub fn make_task(function: &mut Function, state: Value, kept: &[Vec<Value>]) -> 
     for (field, sharing) in (1..).zip(kept) {
         let counts = sharing.iter().filter(|&&object| matches!(function[object].op, Op::NewArray(_)));
         let count = counts.filter_map(|&array| function.as_integer(function[array].args[0])).max();
-        objects.push((storage_shape(function, sharing[0]), count));
+        objects.push((storage_shape(function, sharing[0]), count, function[sharing[0]].loc.as_written()));
         for (object, block) in sharing.iter().filter_map(|&object| Some((object, homes[object]?))) {
             loads.push((field, reuse_storage(function, block, object, state)));
         }
@@ -96,13 +96,15 @@ pub fn share_storage(
         }
         _ => false,
     };
+    // Storage keeps its last pointers. If objects of different origins shared it, those could close a cycle.
+    let kind = |object: Value| {
+        let shape = storage_shape(function, object);
+        (shape, shape.has_pointers().then(|| function[object].loc.as_written()))
+    };
     let mut groups: Vec<Vec<Value>> = Vec::new();
     for &object in kept {
         let fits = |&other: &Value| {
-            storage_shape(function, other) == storage_shape(function, object)
-                && !overlaps.contains(&(object, other))
-                && !lends(object)
-                && !lends(other)
+            kind(other) == kind(object) && !overlaps.contains(&(object, other)) && !lends(object) && !lends(other)
         };
         match groups.iter_mut().find(|group| group.iter().all(fits)) {
             Some(group) => group.push(object),
@@ -115,12 +117,12 @@ pub fn share_storage(
 /// Appends the creation of a frame to `block`, and gives its state.
 pub fn new_state(function: &mut Function, block: Block, frame: &Frame, loc: Loc) -> Value {
     let mut given = Args::from_elem(function.word(super::START), 1);
-    for &(shape, count) in &frame.objects {
+    for &(shape, count, origin) in &frame.objects {
         let (op, args) = match count {
             Some(count) => (Op::NewArray(shape), Args::from_elem(function.word(count), 1)),
             None => (Op::New(shape), unset_fields(function, shape).collect()),
         };
-        given.push(function.append(block, op, Scalar::Pointer, &args, loc));
+        given.push(function.append(block, op, Scalar::Pointer, &args, origin));
     }
     let unset: Args = unset_fields(function, frame.state).skip(given.len()).collect();
     function.append(block, Op::New(frame.state), Scalar::Pointer, &[&given[..], &unset].concat(), loc)

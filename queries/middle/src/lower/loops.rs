@@ -4,7 +4,7 @@
 //! step wraps, as in `for b in 0u .. 4294967295u`, and takes one comparison a round.
 
 use clef_front::typed::{Expr, ExprKind, Iterable, Pattern};
-use clef_front::types::CoreType;
+use clef_front::types::{CoreType, Ty, TyKind};
 use clef_ir::{Args, BinaryOp, Block, Condition, Edge, Op, Scalar, Value};
 
 use super::{Destination, Lowerer};
@@ -29,6 +29,10 @@ impl Lowerer<'_> {
 
     pub(super) fn for_loop(&mut self, pattern: &Pattern, iterable: &Iterable, body: &Expr, after: Block) {
         match iterable {
+            Iterable::Range { first, step, last } if super::floats::is_float(self.resolve(first.ty)) => {
+                let reader = self.float_range(first, step.as_ref(), last);
+                self.read_sequence(pattern, reader, body, after)
+            }
             Iterable::Range { first, step, last } => {
                 let counter = self.range(first, step.as_ref(), last, after);
                 self.count(counter, pattern, body, after, |_, counter| Args::from_elem(counter, 1));
@@ -37,6 +41,7 @@ impl Lowerer<'_> {
                 self.walk_list(pattern, list, body, after)
             }
             Iterable::Collection(reader) if self.types.type_def(self.resolve(reader.ty)).is_some() => {
+                let reader = (self.resolve(reader.ty), self.value(reader)[0]);
                 self.read_sequence(pattern, reader, body, after)
             }
             Iterable::Collection(collection) => {
@@ -52,6 +57,16 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The type of an enumerator of the range, and its value.
+    fn float_range(&mut self, first: &Expr, step: Option<&Expr>, last: &Expr) -> (Ty, Value) {
+        let ty = self.resolve(first.ty);
+        let first = self.value(first)[0];
+        let one = self.number_like(first, ty.primitive().map_or(0, |float| float.float_bits(1.0)));
+        let bounds = [first, step.map_or(one, |step| self.value(step)[0]), self.value(last)[0]];
+        let reader = self.call_library("ClefSequence", "floatReader", vec![ty], &bounds, &[Scalar::Pointer])[0];
+        (Ty::new(TyKind::Named(clef_front::DefId::core_type("Enumerator"), vec![ty])), reader)
+    }
+
     fn walk_list(&mut self, pattern: &Pattern, list: &Expr, body: &Expr, after: Block) {
         let (ty, first) = (self.resolve(list.ty), self.value(list));
         let rest = self.joined(&[Scalar::Pointer], |lowerer, header| lowerer.jump(header, &first));
@@ -63,8 +78,8 @@ impl Lowerer<'_> {
         self.jump(header, tail);
     }
 
-    fn read_sequence(&mut self, pattern: &Pattern, reader: &Expr, body: &Expr, after: Block) {
-        let (next, closure) = (self.types.part_types(self.resolve(reader.ty))[0], self.value(reader)[0]);
+    fn read_sequence(&mut self, pattern: &Pattern, (reader, closure): (Ty, Value), body: &Expr, after: Block) {
+        let next = self.types.part_types(reader)[0];
         self.joined(&[], |lowerer, header| lowerer.jump(header, &[]));
         let (header, option) = (self.block, next.uncurry(1).1);
         let read = |lowerer: &mut Self, is_closing: bool| {
