@@ -1,12 +1,13 @@
 //! The ELF executable.
 
 use clef_ir::Symbol;
+use gimli::SectionId;
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian, elf};
 
-use crate::Image;
-use crate::debug::{self, DebugUnits};
-use crate::layout::{Layout, Section};
+use crate::layout::{Layout, Section, SymbolId};
+use crate::part::{Joined, Parts, Table};
+use crate::{Fragment, Image, debug};
 
 /// Each has its value of `Tag_CPU_arch` (Addenda to the ABI for the Arm Architecture).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,28 +31,113 @@ pub(crate) fn sections(layout: &Layout) -> [(&'static str, &Section); 5] {
 /// The file header and the program headers fit before this.
 const FLASH_OFFSET: usize = 0x100;
 
-pub(crate) fn write(image: &Image, debug: &DebugUnits, architecture: Architecture) -> Vec<u8> {
-    const BYTES_PER_SYMBOL: usize = 80;
-    let debug_size: usize = (0..debug::SECTIONS.len()).map(|section| debug.section_size(section)).sum();
+/// The index of the first of [`sections`], and that of the code.
+const FIRST_SECTION: u32 = 1;
+const TEXT_SECTION: u32 = FIRST_SECTION + 1;
+
+const DEBUG_SECTIONS: [(SectionId, Table); 5] = [
+    (SectionId::DebugInfo, Table::Entries),
+    (SectionId::DebugLine, Table::Lines),
+    (SectionId::DebugLocLists, Table::Locations),
+    (SectionId::DebugRngLists, Table::Ranges),
+    (SectionId::DebugFrame, Table::Frames),
+];
+
+/// The start of the string table, with the names that tell disassemblers where code and literals alternate.
+const FIRST_NAMES: &[u8] = b"\0$t\0$d\0";
+const CODE_MARKER: u32 = 1;
+const DATA_MARKER: u32 = 4;
+
+pub(crate) fn write(image: &Image, architecture: Architecture) -> Vec<u8> {
+    const ROOM_FOR_HEADERS: usize = 4096;
+    let (first, last) = (first_parts(image.layout), object_symbols(image));
+    let units = image.linker.units.iter().map(|unit| &**unit);
+    let mut tables = Joined::new([&first].into_iter().chain(units).chain([&last]), &image.layout.addresses);
     let mut writer = Writer {
-        encoder: Encoder::new(LittleEndian, false, elf::EM_ARM),
-        output: Vec::with_capacity(
-            4096 + image.flash.len() + debug_size + BYTES_PER_SYMBOL * image.layout.addresses.len(),
-        ),
+        encoder: encoder(),
+        output: Vec::with_capacity(ROOM_FOR_HEADERS + image.flash.len() + tables.total_size()),
         headers: Vec::new(),
         section_names: vec![0],
     };
     writer.output.resize(FLASH_OFFSET, 0);
     writer.output.extend_from_slice(&image.flash);
-    let first_section = writer.loaded_sections(image);
-    for (index, section) in debug::SECTIONS.iter().enumerate() {
-        writer.section(section.name(), plain(elf::SHT_PROGBITS), |output| {
-            debug.write_section(index, &image.layout.addresses, output)
-        });
+    writer.loaded_sections(image);
+    let abbreviations = debug::abbreviations();
+    writer.section(SectionId::DebugAbbrev.name(), plain(elf::SHT_PROGBITS), |output| output.extend(abbreviations));
+    for (section, table) in DEBUG_SECTIONS {
+        writer.section(section.name(), plain(elf::SHT_PROGBITS), |output| tables.write(table, output));
     }
     writer.section(".ARM.attributes", plain(elf::SHT_ARM_ATTRIBUTES), |output| output.extend(attributes(architecture)));
-    writer.symbols(image, first_section);
+    writer.symbols(&mut tables);
     writer.finish(image)
+}
+
+fn encoder() -> Encoder<LittleEndian> {
+    Encoder::new(LittleEndian, false, elf::EM_ARM)
+}
+
+/// What comes before the parts of all source files.
+fn first_parts(layout: &Layout) -> Parts {
+    let mut parts = Parts::default();
+    debug::write_common_frame(&mut parts[Table::Frames]);
+    parts[Table::Names].bytes.extend(FIRST_NAMES);
+    encoder().null_symbol(&mut parts[Table::Markers].bytes);
+    encoder().symbol(&mut parts[Table::Markers].bytes, &marker(CODE_MARKER, layout.text.range.start));
+    parts
+}
+
+fn object_symbols(image: &Image) -> Parts {
+    let mut parts = Parts::default();
+    for (section, (_, contents)) in (FIRST_SECTION..).zip(sections(image.layout)) {
+        for &id in contents.symbols.iter().take_while(|_| section != TEXT_SECTION) {
+            let entry = &image.linker.entries[id as usize];
+            if matches!(entry.symbol, Symbol::Static(..) | Symbol::Reserved(_) | Symbol::Asset(_)) {
+                write_global(&mut parts, id, &entry.name, section, entry.fragment.size);
+            }
+        }
+    }
+    parts
+}
+
+pub(crate) fn write_function_symbols(parts: &mut Parts, id: SymbolId, name: &str, fragment: &Fragment) {
+    for data in &fragment.embedded_data {
+        write_symbol(parts, Table::Markers, id, &marker(DATA_MARKER, data.start));
+        write_symbol(parts, Table::Markers, id, &marker(CODE_MARKER, data.end));
+    }
+    write_global(parts, id, name, TEXT_SECTION, fragment.size);
+}
+
+fn write_global(parts: &mut Parts, id: SymbolId, name: &str, section: u32, size: u32) {
+    let is_thumb = section == TEXT_SECTION;
+    let kind = if is_thumb { elf::STT_FUNC } else { elf::STT_OBJECT };
+    let symbol = Sym {
+        section: Some(section),
+        st_info: elf::SymbolInfo::new(elf::STB_GLOBAL, kind),
+        st_size: size.into(),
+        ..marker(add_string(&mut parts[Table::Names].bytes, name), is_thumb.into())
+    };
+    let name_field = parts[Table::Symbols].offset();
+    parts[Table::Symbols].count_from_table(name_field, Table::Names);
+    write_symbol(parts, Table::Symbols, id, &symbol);
+}
+
+/// The value of `symbol` counts from the address of `id`.
+fn write_symbol(parts: &mut Parts, table: Table, id: SymbolId, symbol: &Sym) {
+    let value_field = parts[table].offset() + std::mem::offset_of!(elf::Sym32<LittleEndian>, st_value) as u32;
+    parts[table].count_from_symbol(value_field, id);
+    encoder().symbol(&mut parts[table].bytes, symbol);
+}
+
+fn marker(st_name: u32, value: u32) -> Sym {
+    Sym {
+        section: Some(TEXT_SECTION),
+        st_name,
+        st_info: elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_NOTYPE),
+        st_other: Default::default(),
+        st_shndx: Default::default(),
+        st_value: value.into(),
+        st_size: 0,
+    }
 }
 
 struct Writer {
@@ -77,8 +163,7 @@ impl Writer {
         );
     }
 
-    /// Gives the index of the first of [`sections`].
-    fn loaded_sections(&mut self, image: &Image) -> u32 {
+    fn loaded_sections(&mut self, image: &Image) {
         let layout = image.layout;
         let header = |range: &std::ops::Range<u32>, stored_at: u32, sh_type, flags| SectionHeader {
             sh_flags: elf::SHF_ALLOC | flags,
@@ -88,13 +173,6 @@ impl Writer {
             sh_addralign: 1 << range.start.trailing_zeros().min(2),
             ..plain(sh_type)
         };
-        if layout.vectors.range.start > image.origin {
-            self.add_header(
-                ".boot2",
-                header(&(image.origin..layout.vectors.range.start), image.origin, elf::SHT_PROGBITS, elf::SHF_ALLOC),
-            );
-        }
-        let first = self.headers.len() as u32 + 1;
         for (name, Section { range, .. }) in sections(layout) {
             let header = match name {
                 ".text" => header(range, range.start, elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
@@ -104,66 +182,23 @@ impl Writer {
             };
             self.add_header(name, header);
         }
-        first
+        // It comes last, so that the others have the same indexes on every board.
+        if layout.vectors.range.start > image.origin {
+            self.add_header(
+                ".boot2",
+                header(&(image.origin..layout.vectors.range.start), image.origin, elf::SHT_PROGBITS, elf::SHF_ALLOC),
+            );
+        }
     }
 
-    fn symbols(&mut self, image: &Image, first_section: u32) {
-        let (encoder, layout, entries) = (self.encoder, image.layout, &image.linker.entries);
-        let mut names = vec![0];
-        let (code_marker, data_marker) = (add_string(&mut names, "$t"), add_string(&mut names, "$d"));
-        let symbol = |st_name, section, st_info, address: u32, size: u32| Sym {
-            section: Some(section),
-            st_name,
-            st_info,
-            st_other: Default::default(),
-            st_shndx: Default::default(),
-            st_value: address.into(),
-            st_size: size.into(),
-        };
-        let mut local_count = 1;
-        self.section(".symtab", encoder.symtab_section_header(self.headers.len() as u32 + 2, 0), |output| {
-            encoder.null_symbol(output);
-            // Disassemblers learn from these where code and literals alternate.
-            let mut mark = |name, address| {
-                encoder.symbol(
-                    output,
-                    &symbol(name, first_section + 1, elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_NOTYPE), address, 0),
-                );
-                local_count += 1;
-            };
-            mark(code_marker, layout.text.range.start);
-            for &id in &layout.text.symbols {
-                for data in &entries[id as usize].fragment.embedded_data {
-                    let address = layout.addresses[id as usize];
-                    mark(data_marker, address + data.start);
-                    mark(code_marker, address + data.end);
-                }
-            }
-            for (section, (_, contents)) in (first_section..).zip(sections(layout)) {
-                for (entry, address) in
-                    contents.symbols.iter().map(|&id| (&entries[id as usize], layout.addresses[id as usize]))
-                {
-                    let (kind, address) = match entry.symbol {
-                        Symbol::Function(_) => (elf::STT_FUNC, address | 1),
-                        Symbol::Static(..) | Symbol::Reserved(_) | Symbol::Asset(_) => (elf::STT_OBJECT, address),
-                        Symbol::Text(_) | Symbol::Constant(_) | Symbol::Boundary(_) => continue,
-                    };
-                    let name = add_string(&mut names, &entry.name);
-                    encoder.symbol(
-                        output,
-                        &symbol(
-                            name,
-                            section,
-                            elf::SymbolInfo::new(elf::STB_GLOBAL, kind),
-                            address,
-                            entry.fragment.size,
-                        ),
-                    );
-                }
-            }
+    fn symbols(&mut self, tables: &mut Joined) {
+        let local_count = tables.size(Table::Markers) / size_of::<elf::Sym32<LittleEndian>>() as u32;
+        let header = self.encoder.symtab_section_header(self.headers.len() as u32 + 2, local_count);
+        self.section(".symtab", header, |output| {
+            tables.write(Table::Markers, output);
+            tables.write(Table::Symbols, output);
         });
-        self.headers.iter_mut().last().into_iter().for_each(|table| table.sh_info = local_count);
-        self.section(".strtab", encoder.strtab_section_header(), |output| output.extend(names));
+        self.section(".strtab", self.encoder.strtab_section_header(), |output| tables.write(Table::Names, output));
     }
 
     fn finish(mut self, image: &Image) -> Vec<u8> {

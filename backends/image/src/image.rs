@@ -1,14 +1,11 @@
-//! The relocation loop, and its result.
+//! A linked program.
 
 use clef_front::Db;
-use clef_ir::{Boundary, Symbol};
 
+use crate::Linker;
 use crate::elf::{self, Architecture};
-use crate::layout::{self, Layout, Overflow, SymbolId};
-use crate::linker::Entry;
-use crate::{Linker, RelocationKind, long_branch};
+use crate::layout::{self, Layout, Overflow};
 
-/// A linked program.
 pub struct Image<'a> {
     pub(crate) linker: &'a Linker,
     pub(crate) layout: &'a Layout,
@@ -29,43 +26,8 @@ impl Linker {
         let origin = self.tables.memory(db).flash.origin;
         let mut flash = boot.to_vec();
         flash.resize((layout.data_load - origin) as usize + layout.data.range.len(), 0);
-        let in_place = [&layout.vectors, &layout.text, &layout.rodata].map(|section| (section, origin));
-        for (section, base) in in_place
-            .into_iter()
-            .chain([(&layout.data, layout.data.range.start.wrapping_sub(layout.data_load - origin))])
-        {
-            for &id in &section.symbols {
-                let address = layout.addresses[id as usize];
-                self.relocate(id, address, layout, &mut flash[address.wrapping_sub(base) as usize..]);
-            }
-        }
+        self.contents.write(layout, &mut flash);
         Ok(Image { linker: self, layout, origin, flash })
-    }
-
-    fn relocate(&self, id: SymbolId, address: u32, layout: &Layout, output: &mut [u8]) {
-        let Entry { fragment, targets, .. } = &self.entries[id as usize];
-        output[..fragment.bytes.len()].copy_from_slice(&fragment.bytes);
-        for (relocation, &target) in fragment.relocations.iter().zip(targets) {
-            let value = match relocation.target {
-                Symbol::Boundary(Boundary::DataLoad) => layout.data_load,
-                Symbol::Boundary(Boundary::DataStart | Boundary::RegionEnd) => layout.data.range.start,
-                Symbol::Boundary(Boundary::StackTop | Boundary::RegionStart) => layout.stack_top,
-                Symbol::Boundary(Boundary::StackLimit) => layout.stack_limit,
-                Symbol::Boundary(Boundary::DataEnd) => layout.data.range.end,
-                Symbol::Boundary(Boundary::ZeroedEnd) => layout.bss.range.end,
-                _ => layout.addresses[target as usize],
-            };
-            let word = match relocation.kind {
-                RelocationKind::Absolute => value | u32::from(matches!(relocation.target, Symbol::Function(_))),
-                kind => {
-                    let offset = value.wrapping_sub(address + relocation.offset + 4) as i32;
-                    let (first, second) =
-                        long_branch(kind == RelocationKind::Call, offset).expect("flash is at most 16 MB");
-                    second << 16 | first
-                }
-            };
-            output[relocation.offset as usize..][..4].copy_from_slice(&word.to_le_bytes());
-        }
     }
 }
 
@@ -82,7 +44,7 @@ impl Image<'_> {
 
     #[tracing::instrument(skip_all)]
     pub fn elf(&self, architecture: Architecture) -> Vec<u8> {
-        elf::write(self, &self.linker.debug, architecture)
+        elf::write(self, architecture)
     }
 
     /// Each section's symbols, with their addresses and sizes.

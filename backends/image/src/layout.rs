@@ -11,6 +11,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use clef_front::Db;
+use smallvec::SmallVec;
 
 use crate::stack::{self, Frame, Roots};
 
@@ -35,11 +36,13 @@ pub(crate) struct Graph {
     pub vector_table: SymbolId,
 }
 
+/// What a symbol mentions, in ascending order. Most lists are inline, as walks wait mainly for memory.
+pub(crate) type References = SmallVec<[SymbolId; 6]>;
+
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Node {
-    /// In ascending order.
-    pub references: Vec<SymbolId>,
-    pub written: Vec<(SymbolId, bool)>,
+    pub references: References,
+    pub written: Box<[(SymbolId, bool)]>,
     /// Whether it is an object that a module-level value owns.
     pub is_static: bool,
 }
@@ -108,20 +111,25 @@ pub(crate) fn reachable(db: &dyn Db, tables: Tables) -> Reachable {
     let graph = tables.graph(db);
     let is_reached = closure(graph, vec![graph.vector_table], |_| true);
     let reached = || graph.order.iter().copied().filter(|&id| is_reached[id as usize]);
-    let writes = || reached().flat_map(|id| &graph.nodes[id as usize].written);
-    let behind_written = writes().filter(|write| write.1).flat_map(|write| &graph.nodes[write.0 as usize].references);
+    let writers = graph.nodes.iter().zip(&is_reached).filter(|(_, is_reached)| **is_reached);
+    let writes: Vec<(SymbolId, bool)> = writers.flat_map(|(node, _)| &node.written).copied().collect();
+    let behind_written =
+        writes.iter().filter(|write| write.1).flat_map(|write| &graph.nodes[write.0 as usize].references);
     let mut is_written = closure(graph, behind_written.copied().collect(), |node| node.is_static);
-    writes().filter(|write| !write.1).for_each(|write| is_written[write.0 as usize] = true);
+    writes.iter().filter(|write| !write.1).for_each(|write| is_written[write.0 as usize] = true);
     Reachable { symbols: reached().map(|id| (id, is_written[id as usize])).collect() }
 }
 
 /// The nodes that `pending` leads to through those that `admits`.
 fn closure(graph: &Graph, mut pending: Vec<SymbolId>, admits: impl Fn(&Node) -> bool) -> Vec<bool> {
     let mut is_found = vec![false; graph.nodes.len()];
-    while let Some(id) = pending.pop() {
-        let node = &graph.nodes[id as usize];
-        if admits(node) && !std::mem::replace(&mut is_found[id as usize], true) {
-            pending.extend(&node.references);
+    // Symbols are numbered breadth first, so this reads the nodes almost in order.
+    let mut visited = 0;
+    while let Some(&id) = pending.get(visited) {
+        visited += 1;
+        if !is_found[id as usize] && admits(&graph.nodes[id as usize]) {
+            is_found[id as usize] = true;
+            pending.extend_from_slice(&graph.nodes[id as usize].references);
         }
     }
     is_found
@@ -137,6 +145,8 @@ pub(crate) struct Section {
 pub(crate) struct Layout {
     /// By symbol.
     pub addresses: Vec<u32>,
+    /// By symbol: the offset of its bytes in flash, if it has any there.
+    pub stored_at: Vec<Option<u32>>,
     pub vectors: Section,
     pub text: Section,
     pub rodata: Section,
@@ -225,5 +235,20 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
     if end + data_size - origin > memory.flash.size.into() {
         return overflow("flash", memory.flash.size, end + data_size - origin, 0, &[vectors, text, rodata, data]);
     }
+    layout.locate_in_flash(memory.flash.origin);
     Ok(layout)
+}
+
+impl Layout {
+    fn locate_in_flash(&mut self, origin: u32) {
+        self.stored_at = vec![None; self.addresses.len()];
+        let data_origin = self.data.range.start.wrapping_sub(self.data_load - origin);
+        let sections =
+            [(&self.vectors, origin), (&self.text, origin), (&self.rodata, origin), (&self.data, data_origin)];
+        for (section, origin) in sections {
+            for &id in &section.symbols {
+                self.stored_at[id as usize] = Some(self.addresses[id as usize].wrapping_sub(origin));
+            }
+        }
+    }
 }

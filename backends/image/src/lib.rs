@@ -8,6 +8,8 @@ mod image;
 mod layout;
 mod linker;
 pub mod objects;
+mod part;
+mod relocate;
 mod stack;
 mod usage;
 

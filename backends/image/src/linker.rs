@@ -6,80 +6,115 @@ use clef_front::diagnostic::Diagnostic;
 use clef_front::gateway::Stale;
 use clef_front::{Db, DefId, FileId, Loc};
 use clef_ir::{Instance, Symbol};
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use salsa::Setter;
 
 use crate::debug::{DebugUnits, is_described};
-use crate::layout::{self, Extent, Graph, MemoryMap, Node, SymbolId, Tables};
+use crate::layout::{self, Extent, Graph, MemoryMap, Node, References, SymbolId, Tables};
+use crate::part::Parts;
+use crate::relocate::Contents;
 use crate::stack::{Frame, Roots};
 use crate::{CallTarget, Fragment};
 
 pub struct Linker {
     pub(crate) entries: Vec<Entry>,
+    /// What every build reads of every entry, packed so that those passes stay in the processor's cache.
+    marks: Vec<Marks>,
+    references: Vec<References>,
+    files: Files,
     ids: FxHashMap<Symbol, SymbolId>,
     by_owner: FxHashMap<DefId, Vec<SymbolId>>,
     /// The entries whose fragment the tables do not describe yet.
     unpublished: Vec<SymbolId>,
     pub(crate) tables: Tables,
-    pub(crate) debug: DebugUnits,
+    pub(crate) contents: Contents,
+    debug: DebugUnits,
+    /// The debug information of the image, in its order.
+    pub(crate) units: Vec<Arc<Parts>>,
 }
+
+pub(crate) type Files = IndexSet<FileId, FxBuildHasher>;
+pub(crate) type FileIndex = u32;
 
 pub(crate) struct Entry {
     pub symbol: Symbol,
     /// With the path of its file, a key that is the same in every build.
-    pub name: String,
-    pub file: FileId,
+    pub name: Arc<str>,
     path: &'static str,
     pub fragment: Arc<Fragment>,
     /// The target of each relocation.
-    pub targets: Vec<SymbolId>,
+    pub targets: Arc<[SymbolId]>,
+}
+
+#[derive(Clone, Copy)]
+struct Marks {
+    file: FileIndex,
     is_stale: bool,
+    is_described: bool,
+    uses_fpu: bool,
+    /// Whether it has diagnostics or captures.
+    has_findings: bool,
 }
 
 /// A walk from the vector table over everything that the program reaches, which pauses at what has to be compiled.
 pub struct Walk {
-    pending: Vec<SymbolId>,
+    /// In the order in which it met them. The first `visited` are dealt with.
+    found: Vec<SymbolId>,
+    visited: usize,
     is_seen: Vec<bool>,
+}
+
+impl Walk {
+    fn meet(&mut self, symbols: &[SymbolId]) {
+        let is_new = |&id: &SymbolId| !std::mem::replace(&mut self.is_seen[id as usize], true);
+        self.found.extend(symbols.iter().copied().filter(is_new));
+    }
 }
 
 impl Linker {
     pub fn new(db: &dyn Db) -> Self {
         Self {
             entries: Vec::new(),
+            marks: Vec::new(),
+            references: Vec::new(),
+            files: Files::default(),
             ids: FxHashMap::default(),
             by_owner: FxHashMap::default(),
             unpublished: Vec::new(),
             tables: Tables::new(db, Graph::default(), Vec::new(), MemoryMap::default(), Vec::new(), Roots::default()),
+            contents: Contents::default(),
             debug: DebugUnits::default(),
+            units: Vec::new(),
         }
     }
 
     pub fn invalidate(&mut self, stale: Stale) {
         let owned = stale.code.iter().filter_map(|def| self.by_owner.get(def)).flatten();
-        owned.for_each(|&id| self.entries[id as usize].is_stale = true);
-        self.debug.invalidate(stale.debug);
+        owned.for_each(|&id| self.marks[id as usize].is_stale = true);
+        let files = stale.debug.iter().filter_map(|file| self.files.get_index_of(file));
+        files.for_each(|file| self.debug.invalidate_file(file as FileIndex));
     }
 
     pub fn invalidate_all(&mut self) {
-        self.entries.iter_mut().for_each(|entry| entry.is_stale = true);
+        self.marks.iter_mut().for_each(|marks| marks.is_stale = true);
     }
 
     pub fn start_walk(&mut self, vector_table: Symbol) -> Walk {
-        Walk { pending: vec![self.id(vector_table)], is_seen: Vec::new() }
+        let (root, count) = (self.id(vector_table), self.entries.len());
+        let mut walk = Walk { found: Vec::with_capacity(count), visited: 0, is_seen: vec![false; count] };
+        walk.meet(&[root]);
+        walk
     }
 
     /// The next symbols to compile and [`Self::supply`]; none once all that is reachable is up to date.
     pub fn next_stale(&self, walk: &mut Walk) -> Vec<Symbol> {
-        walk.is_seen.resize(self.entries.len(), false);
         let mut stale = Vec::new();
-        while let Some(id) = walk.pending.pop() {
-            let entry = &self.entries[id as usize];
-            if std::mem::replace(&mut walk.is_seen[id as usize], true) {
-                continue;
-            } else if entry.is_stale {
-                stale.push(entry.symbol);
-            } else {
-                walk.pending.extend(entry.targets.iter().filter(|&&target| !walk.is_seen[target as usize]));
+        while let Some(&id) = walk.found.get(walk.visited) {
+            walk.visited += 1;
+            match self.marks[id as usize].is_stale {
+                true => stale.push(self.entries[id as usize].symbol),
+                false => walk.meet(&self.references[id as usize]),
             }
         }
         stale
@@ -92,26 +127,39 @@ impl Linker {
 
     /// Whether a finished walk has come to code for the floating-point unit.
     pub fn has_reached_fpu(&self, walk: &Walk) -> bool {
-        self.entries.iter().zip(&walk.is_seen).any(|(entry, &is_seen)| is_seen && entry.fragment.uses_fpu)
+        self.marks.iter().zip(&walk.is_seen).any(|(marks, &is_seen)| marks.uses_fpu && is_seen)
     }
 
     pub fn supply(&mut self, walk: &mut Walk, symbol: Symbol, fragment: Arc<Fragment>) {
         let id = self.id(symbol);
         if !Arc::ptr_eq(&self.entries[id as usize].fragment, &fragment) {
-            let targets = fragment.relocations.iter().map(|relocation| self.id(relocation.target)).collect();
-            fragment.written.iter().for_each(|write| _ = self.id(write.0));
-            for &(target, _) in &fragment.stack.calls {
-                if let CallTarget::Symbol(callee) = target {
-                    self.id(callee);
-                }
-            }
-            let entry = &mut self.entries[id as usize];
-            (entry.fragment, entry.targets) = (fragment, targets);
-            self.unpublished.push(id);
+            self.replace(id, fragment);
         }
+        self.marks[id as usize].is_stale = false;
+        walk.is_seen.resize(self.entries.len(), false);
+        walk.meet(&self.references[id as usize]);
+    }
+
+    fn replace(&mut self, id: SymbolId, fragment: Arc<Fragment>) {
+        let targets: Arc<[SymbolId]> =
+            fragment.relocations.iter().map(|relocation| self.id(relocation.target)).collect();
+        fragment.written.iter().for_each(|write| _ = self.id(write.0));
+        for &(target, _) in &fragment.stack.calls {
+            if let CallTarget::Symbol(callee) = target {
+                self.id(callee);
+            }
+        }
+        let mut references = targets.to_vec();
+        references.sort_unstable();
+        references.dedup();
+        self.references[id as usize] = References::from_slice(&references);
+        let marks = &mut self.marks[id as usize];
+        marks.uses_fpu = fragment.uses_fpu;
+        marks.has_findings = !fragment.diagnostics.is_empty() || !fragment.captures.is_empty();
+        self.debug.invalidate_symbol(id, marks.file);
         let entry = &mut self.entries[id as usize];
-        entry.is_stale = false;
-        walk.pending.extend(&entry.targets);
+        (entry.fragment, entry.targets) = (fragment, targets);
+        self.unpublished.push(id);
     }
 
     fn id(&mut self, symbol: Symbol) -> SymbolId {
@@ -120,14 +168,15 @@ impl Linker {
             let file = symbol.owner().map_or(FileId::Library(clef_front::Name::new("")), |def| def.file);
             let (FileId::Project(path) | FileId::Library(path)) = file;
             let fragment = Arc::new(Fragment::data(Vec::new(), 1));
-            self.entries.push(Entry {
-                symbol,
-                name: symbol.to_string(),
-                file,
-                path: path.as_str(),
-                fragment,
-                targets: Vec::new(),
+            let name = symbol.to_string().into();
+            self.entries.push(Entry { symbol, name, path: path.as_str(), fragment, targets: Arc::default() });
+            self.references.push(References::new());
+            self.marks.push(Marks {
+                file: self.files.insert_full(file).0 as FileIndex,
                 is_stale: true,
+                is_described: is_described(symbol),
+                uses_fpu: false,
+                has_findings: false,
             });
             symbol.owner().into_iter().for_each(|owner| self.by_owner.entry(owner).or_default().push(id));
             self.unpublished.push(id);
@@ -136,9 +185,11 @@ impl Linker {
     }
 
     /// Publishes the tables after a finished walk. Only what differs is set, so that the queries over them rest.
+    #[tracing::instrument(skip_all)]
     pub fn publish(&mut self, db: &mut dyn Db, vector_table: Symbol, roots: &Roots<Instance>, memory: MemoryMap) {
         let (tables, vector_table) = (self.tables, self.id(vector_table));
         self.publish_frames(db, roots);
+        self.contents.update(&self.entries, &self.unpublished);
         let described = std::mem::take(&mut self.unpublished).into_iter().map(|id| (id as usize, self.describe(id)));
         let described: Vec<(usize, (Node, Extent))> = described.collect();
         let graph = tables.graph(db);
@@ -202,10 +253,8 @@ impl Linker {
     }
 
     fn describe(&self, id: SymbolId) -> (Node, Extent) {
-        let Entry { symbol, fragment, targets, .. } = &self.entries[id as usize];
-        let mut references = targets.clone();
-        references.sort_unstable();
-        references.dedup();
+        let Entry { symbol, fragment, .. } = &self.entries[id as usize];
+        let references = self.references[id as usize].clone();
         let written = fragment.written.iter().map(|&(symbol, is_behind)| (self.ids[&symbol], is_behind)).collect();
         let is_static = symbol.is_static();
         let Fragment { size, alignment, is_code, is_mutable, .. } = **fragment;
@@ -215,18 +264,22 @@ impl Linker {
         )
     }
 
-    pub(crate) fn reached<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = (SymbolId, &'a Entry)> {
-        layout::reachable(db, self.tables).symbols.iter().map(|&(id, _)| (id, &self.entries[id as usize]))
+    fn reached(&self, db: &dyn Db) -> impl Iterator<Item = SymbolId> {
+        layout::reachable(db, self.tables).symbols.iter().map(|&(id, _)| id)
+    }
+
+    fn with_findings<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = &'a Entry> {
+        self.reached(db).filter(|&id| self.marks[id as usize].has_findings).map(|id| &self.entries[id as usize])
     }
 
     /// The errors in the code that the program reaches, each with the symbol that has it.
     pub fn diagnostics<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = (Symbol, &'a Diagnostic<Loc>)> {
-        self.reached(db).flat_map(|(_, entry)| entry.fragment.diagnostics.iter().map(|found| (entry.symbol, found)))
+        self.with_findings(db).flat_map(|entry| entry.fragment.diagnostics.iter().map(|found| (entry.symbol, found)))
     }
 
     /// What the closures of the code that the program reaches lead to.
     pub fn captures(&self, db: &dyn Db) -> Vec<clef_ir::Capture> {
-        self.reached(db).flat_map(|(_, entry)| &entry.fragment.captures).copied().collect()
+        self.with_findings(db).flat_map(|entry| &entry.fragment.captures).copied().collect()
     }
 
     /// The functions on a shortest way from the vector table to `symbol`.
@@ -235,7 +288,7 @@ impl Linker {
         let mut parents: FxHashMap<SymbolId, SymbolId> = FxHashMap::default();
         let mut queue = std::collections::VecDeque::from([root]);
         while let Some(id) = queue.pop_front() {
-            for &target in &self.entries[id as usize].targets {
+            for &target in &*self.entries[id as usize].targets {
                 parents.entry(target).or_insert_with(|| {
                     queue.push_back(target);
                     id
@@ -251,14 +304,16 @@ impl Linker {
 
     /// The functions of the image, in its order.
     pub fn functions<'a>(&'a self, db: &'a dyn Db) -> impl Iterator<Item = Instance> + 'a {
-        self.reached(db).filter_map(|(_, entry)| entry.symbol.as_function())
+        self.reached(db).filter_map(|id| self.entries[id as usize].symbol.as_function())
     }
 
-    /// Brings the debug information up to date. It belongs between [`Self::publish`] and [`Image::elf`].
+    /// Brings the debug information up to date. It belongs between [`Self::publish`] and [`crate::Image::elf`].
+    #[tracing::instrument(skip_all)]
     pub fn publish_debug(&mut self, db: &mut dyn Db) {
-        let symbols: Vec<SymbolId> =
-            self.reached(db).filter(|(_, entry)| is_described(entry)).map(|(id, _)| id).collect();
-        self.debug.update(db, &symbols, &self.entries);
+        let marked = self.reached(db).map(|id| (self.marks[id as usize], id));
+        let mut symbols = Vec::with_capacity(self.entries.len());
+        symbols.extend(marked.filter(|(marks, _)| marks.is_described).map(|(marks, id)| (marks.file, id)));
+        self.units = self.debug.update(db, &symbols, &self.entries, &self.files);
     }
 
     /// A name for people: the contents of a constant are cut short.
@@ -270,7 +325,7 @@ impl Linker {
             Symbol::Text(_) if entry.name.chars().count() > LONGEST_TEXT => {
                 entry.name.chars().take(LONGEST_TEXT).chain("...\"".chars()).collect()
             }
-            _ => entry.name.clone(),
+            _ => entry.name.to_string(),
         }
     }
 }

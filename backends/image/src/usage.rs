@@ -70,7 +70,7 @@ impl Image<'_> {
             deepest.extend(chain.map(|(id, bytes)| StackStep { function: Some(name(id)), bytes }));
         }
         let mut recursion: Vec<Vec<String>> =
-            calls.recursion.iter().map(|group| group.iter().copied().map(name).collect()).collect();
+            calls.recursion().iter().map(|group| group.iter().copied().map(name).collect()).collect();
         recursion.sort();
         Usage { symbols: self.symbol_usage(&calls), deepest, recursion }
     }

@@ -14,7 +14,7 @@ use crate::database::Database;
 use crate::firmware::{Failure, Firmware};
 use crate::project::{self, BoardSource, Project};
 use crate::report::{Place, Problem, problem};
-use crate::{Host, Report, Severity, with_large_stack, workers};
+use crate::{Host, Report, Severity, with_large_stack};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -195,7 +195,6 @@ impl Compiler {
 
     fn compile(&mut self, job: Job, report: &mut Report) -> Result<(), Vec<Problem>> {
         self.read_inputs()?;
-        workers::map(&self.db, &self.publisher.edited_files(), |db, &file| Publisher::prepare(db, file));
         self.publisher.settle(&mut self.db);
         let Some(Ok(project)) = &self.inputs.project else { return Ok(()) };
         let missing = self.assets.publish(&mut self.db, &mut self.publisher, &*self.host, project);

@@ -33,6 +33,10 @@ impl clef_front::Db for Database {
     fn gateway(&self) -> &Gateway {
         &self.gateway
     }
+
+    fn spread(&self, count: usize, work: &(dyn Fn(&dyn clef_front::Db, usize) + Sync)) {
+        crate::workers::spread(self, count, |db, index| work(db, index));
+    }
 }
 
 impl Database {

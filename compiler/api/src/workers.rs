@@ -10,24 +10,19 @@ use crate::database::Database;
 /// that are touched take memory.
 const STACK_SIZE: usize = 512 << 20;
 
-/// Waking other threads takes longer than this many small jobs.
-const FEWEST_PARALLEL_JOBS: usize = 6;
-
 /// Runs `work` on a stack that is large enough for the compiler. Every call of a [`crate::Compiler`] does this, so a
 /// host that makes many saves setting the stack up each time by wrapping them all.
 pub fn with_large_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_SIZE / 2, STACK_SIZE, work)
 }
 
-/// `work` on each item, in parallel if that pays. The results keep their order.
-pub(crate) fn map<T: Sync, R: Send>(db: &Database, items: &[T], work: impl Fn(&Database, &T) -> R + Sync) -> Vec<R> {
+pub(crate) fn spread(db: &Database, count: usize, work: impl Fn(&Database, usize) + Sync) {
     static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
-    let pool = || POOL.get_or_init(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build().ok()).as_ref();
-    match (items.len() >= FEWEST_PARALLEL_JOBS).then(pool).flatten() {
+    match POOL.get_or_init(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build().ok()) {
         Some(pool) => {
-            let db = db.clone();
-            pool.install(|| items.par_iter().map_with(db, |db, item| work(db, item)).collect())
+            let (db, jobs) = (db.clone(), (0..count).into_par_iter().with_max_len(1));
+            pool.install(|| jobs.for_each_with(db, |db, index| work(db, index)));
         }
-        None => items.iter().map(|item| work(db, item)).collect(),
+        None => (0..count).for_each(|index| work(db, index)),
     }
 }

@@ -1,5 +1,6 @@
 //! Writes artifacts so that a flasher never reads half of one.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -7,36 +8,40 @@ use clef_compiler::Artifact;
 use tempfile::NamedTempFile;
 
 /// Writes each beside its place, and renames them only once all are complete.
+///
+/// Gives the replaced files, still open. Closing one frees its pages, which can wait until the build is reported.
 #[tracing::instrument(skip_all)]
-pub fn write(folder: &Path, artifacts: &[Artifact]) -> io::Result<()> {
+pub fn write(folder: &Path, artifacts: &[Artifact]) -> io::Result<Vec<File>> {
     if artifacts.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    std::fs::create_dir_all(folder)?;
+    if !folder.is_dir() {
+        std::fs::create_dir_all(folder)?;
+    }
     let stage = |artifact: &Artifact| -> io::Result<NamedTempFile> {
-        let mut file =
-            tempfile::Builder::new().prefix(".clefc-").make_in(folder, |path| std::fs::File::create_new(path))?;
+        let mut file = tempfile::Builder::new().prefix(".clefc-").make_in(folder, |path| File::create_new(path))?;
         file.write_all(&artifact.bytes)?;
         Ok(file)
     };
     let staged = artifacts.iter().map(stage).collect::<io::Result<Vec<_>>>()?;
+    let mut replaced = Vec::new();
     for (file, artifact) in staged.into_iter().zip(artifacts) {
-        replace(file, &folder.join(&artifact.name))?;
+        replaced.extend(replace(file, &folder.join(&artifact.name))?);
     }
-    Ok(())
+    Ok(replaced)
 }
 
 /// Renaming over a file makes ext4 start writing the new one to disk, which takes longer than a small rebuild.
 /// Exchanging the two names is just as atomic, and does not. The old file then goes with the temporary name.
-fn replace(file: NamedTempFile, target: &Path) -> io::Result<()> {
+fn replace(file: NamedTempFile, target: &Path) -> io::Result<Option<File>> {
     #[cfg(target_os = "linux")]
     {
         use rustix::fs::{CWD, RenameFlags, renameat_with};
         if target.is_file() && renameat_with(CWD, file.path(), CWD, target, RenameFlags::EXCHANGE).is_ok() {
-            return Ok(());
+            return Ok(File::open(file.path()).ok());
         }
     }
-    file.persist(target).map(drop).map_err(io::Error::from)
+    file.persist(target).map(|_| None).map_err(io::Error::from)
 }
 
 /// A rule for Make or Ninja: the artifacts depend on the input files.

@@ -18,6 +18,7 @@ mod items;
 mod measure;
 mod name;
 mod names;
+pub mod parallel;
 mod traits;
 mod type_defs;
 pub mod typed;
@@ -35,6 +36,9 @@ pub use traits::Traits;
 #[salsa::db]
 pub trait Db: salsa::Database {
     fn gateway(&self) -> &gateway::Gateway;
+
+    /// Runs `work` for each number below `count`, on any threads. Never call it inside a query.
+    fn spread(&self, count: usize, work: &(dyn Fn(&dyn Db, usize) + Sync));
 }
 
 /// A definition as the argument of a query. It is never collected, because most edits ask for few definitions.
@@ -42,4 +46,10 @@ pub trait Db: salsa::Database {
 pub struct DefKey<'db> {
     #[returns(copy)]
     pub def: DefId,
+}
+
+/// A result for a query to keep, without the spare room of its vectors, which is up to half of them. Shrinking would
+/// not do: an allocator leaves most blocks as they are.
+pub fn trimmed<T: Clone>(value: &T) -> T {
+    value.clone()
 }

@@ -55,7 +55,7 @@ pub(crate) fn optimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Optimise
     optimise::improve(&mut function, &statics);
     optimise::compact(&mut function);
     captures.extend(inliner.captures);
-    Optimised { instance, function, diagnostics, captures }
+    Optimised { instance, function: clef_front::trimmed(&function), diagnostics, captures }
 }
 
 pub(crate) fn finish(context: Context, optimised: &Optimised, stride: optimise::Stride) -> Finished {

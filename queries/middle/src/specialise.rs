@@ -19,7 +19,8 @@ const MAX_VALUES: usize = 200_000;
 /// A larger function that is given a lambda calls it through its pointer.
 const LARGEST_HIGHER_ORDER: u32 = 150;
 
-#[salsa::tracked]
+/// Few are read again once their function is optimised, so a large program keeps only the latest.
+#[salsa::tracked(lru = 2048)]
 pub(crate) fn specialised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Function {
     let _span = tracing::info_span!("specialised").entered();
     let instance = key.instance(db);
@@ -43,7 +44,7 @@ pub(crate) fn specialise(context: Context, instance: Instance) -> Function {
         optimise::simplify(&mut function, &statics);
     }
     optimise::compact(&mut function);
-    function
+    clef_front::trimmed(&function)
 }
 
 fn required_body<'db>(context: Context<'db>, caller: Instance, site: &CallSite) -> Option<&'db Function> {

@@ -15,7 +15,7 @@ pub use kind::SyntaxKind;
 pub use parser::MAX_NESTING;
 pub use reparse::Reparser;
 pub use rowan::{GreenNode, TextRange, TextSize};
-pub use tree::{Node, Token};
+pub use tree::{Node, Subtree, Token};
 
 /// A tree and what was wrong with the text it came from.
 #[derive(Clone, Debug)]
@@ -35,7 +35,12 @@ pub struct SyntaxError {
 
 /// Parses one source file.
 pub fn parse(text: &str) -> Parse {
-    let mut parser = parser::Parser::new(text, lexer::tokenize(text));
+    parse_with(text, &mut rowan::NodeCache::default())
+}
+
+/// Trees from one cache share their equal tokens and small nodes.
+fn parse_with(text: &str, cache: &mut rowan::NodeCache) -> Parse {
+    let mut parser = parser::Parser::new(text, lexer::tokenize(text), cache);
     grammar::file(&mut parser);
     parser.finish()
 }

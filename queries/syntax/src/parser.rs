@@ -5,7 +5,7 @@
 //! [`Offside`], which no rule accepts. Rules that may continue on such a line (`else`, `|`, a closing bracket) look
 //! at [`Parser::raw`] and check the column for themselves.
 
-use rowan::{Checkpoint, GreenNodeBuilder, TextRange, TextSize};
+use rowan::{Checkpoint, GreenNodeBuilder, NodeCache, TextRange, TextSize};
 
 use crate::SyntaxKind::{self, *};
 use crate::lexer::{Lexed, Lexeme};
@@ -21,7 +21,7 @@ pub(crate) struct Parser<'a> {
     current: usize,
     /// The index of the first lexeme that is not in the tree yet.
     emitted: usize,
-    builder: GreenNodeBuilder<'static>,
+    builder: GreenNodeBuilder<'a>,
     errors: Vec<SyntaxError>,
     lexer_errors: Vec<SyntaxError>,
     has_tabs: bool,
@@ -36,8 +36,8 @@ pub(crate) struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a str, lexed: Lexed) -> Self {
-        let mut builder = GreenNodeBuilder::new();
+    pub fn new(text: &'a str, lexed: Lexed, cache: &'a mut NodeCache) -> Self {
+        let mut builder = GreenNodeBuilder::with_cache(cache);
         builder.start_node(File.to_raw());
         let mut parser = Self {
             text,

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use rowan::GreenNode;
+use rowan::{GreenNode, NodeCache};
 use rustc_hash::FxBuildHasher;
 
-use crate::{Parse, SyntaxKind, parse};
+use crate::{Parse, SyntaxKind, parse, parse_with};
 
 /// Its result depends on the text alone, never on what it has parsed before.
 #[derive(Default)]
@@ -17,9 +17,11 @@ impl Reparser {
     /// A cut inside a string, a comment or brackets leaves a piece with an error. Then the file is parsed whole.
     pub fn parse(&mut self, text: &str) -> Parse {
         let mut kept = HashMap::default();
-        let mut children = Vec::new();
+        let (mut children, mut cache) = (Vec::new(), NodeCache::default());
         for piece in pieces(text) {
-            let Some((key, green)) = self.pieces.remove_entry(piece).or_else(|| parse_without_errors(piece)) else {
+            let Some((key, green)) =
+                self.pieces.remove_entry(piece).or_else(|| parse_without_errors(piece, &mut cache))
+            else {
                 self.pieces = kept;
                 return parse(text);
             };
@@ -31,8 +33,8 @@ impl Reparser {
     }
 }
 
-fn parse_without_errors(piece: &str) -> Option<(Box<str>, GreenNode)> {
-    let Parse { green, errors } = parse(piece);
+fn parse_without_errors(piece: &str, cache: &mut NodeCache) -> Option<(Box<str>, GreenNode)> {
+    let Parse { green, errors } = parse_with(piece, cache);
     errors.is_empty().then(|| (piece.into(), green))
 }
 

@@ -18,6 +18,23 @@ pub struct Token<'a> {
     offset: TextSize,
 }
 
+/// A node that is kept apart from its file.
+#[derive(Clone, Eq)]
+pub struct Subtree(GreenNode);
+
+impl Subtree {
+    pub fn root(&self) -> Node<'_> {
+        Node::root(&self.0)
+    }
+}
+
+/// After an edit most are the very same node, which rowan would still compare token by token.
+impl PartialEq for Subtree {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq::<GreenNodeData>(&*self.0, &*other.0) || self.0 == other.0
+    }
+}
+
 impl<'a> Node<'a> {
     /// Ranges below a root count from its start, wherever it stands in its file.
     pub fn root(green: &'a GreenNode) -> Self {
@@ -32,8 +49,8 @@ impl<'a> Node<'a> {
         TextRange::at(self.offset, self.green.text_len())
     }
 
-    pub fn green(self) -> GreenNode {
-        self.green.to_owned()
+    pub fn subtree(self) -> Subtree {
+        Subtree(self.green.to_owned())
     }
 
     pub fn text(self) -> String {

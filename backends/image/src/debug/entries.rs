@@ -1,27 +1,46 @@
-//! The entries of a unit: functions, the calls that were inlined into them, and variables.
+//! The entries of a function: itself, the calls that were inlined into it, and variables.
 
 use std::ops::Range;
 
 use clef_front::gateway::View;
 use clef_front::typed::LambdaId;
-use clef_front::{DefId, InlinedCall, Name};
-use clef_ir::{Instance, Part};
+use clef_front::types::Ty;
+use clef_front::{DefId, InlinedCall, Loc, Name};
+use clef_ir::{Instance, Shape};
+use clef_middle::Structures;
 use gimli::constants::*;
-use gimli::write::{Address, AttributeValue, Expression, RangeList, Unit, UnitEntryId};
 use rustc_hash::FxHashMap;
 
-use super::lines::LineWriter;
-use super::types::TypeWriter;
-use super::{Placed, add, locations, text};
+use super::forms::Kind;
+use super::{Placed, locations, types};
+use crate::part::{Parts, Table};
 use crate::{Fragment, VariablePlaces};
 
-pub(super) struct EntryWriter<'db> {
-    pub view: View<'db>,
-    pub unit: Unit,
-    pub lines: LineWriter<'db>,
-    pub types: TypeWriter<'db>,
+/// What is said of one function, apart from what only its unit knows.
+#[derive(Clone, Default)]
+pub(super) struct Description {
+    pub parts: Parts,
+    /// Each with its offset among the entries.
+    pub holes: Vec<(u32, Hole)>,
+}
+
+#[derive(Clone)]
+pub(super) enum Hole {
+    Type(Ty),
+    /// The function's own entry at this offset.
+    Entry(u32),
+    /// Two words, for a file and a line.
+    Place(Loc),
+}
+
+struct EntryWriter<'a> {
+    code: &'a Placed,
+    scopes: &'a Scopes<'a>,
+    structures: Structures<'a>,
+    shapes: FxHashMap<Ty, Shape>,
     /// The entry that names each inlined function.
-    pub origins: FxHashMap<(DefId, LambdaId), UnitEntryId>,
+    origins: FxHashMap<(DefId, LambdaId), u32>,
+    written: Description,
 }
 
 /// A function, or a call that was inlined into it.
@@ -35,109 +54,109 @@ struct Scope<'a> {
 
 type Scopes<'a> = FxHashMap<Option<InlinedCall>, Scope<'a>>;
 
+pub(super) fn describe(view: View, code: &Placed, instance: Instance) -> Description {
+    let mut writer = EntryWriter {
+        code,
+        scopes: &scopes(&code.fragment),
+        structures: Structures::new(view),
+        shapes: FxHashMap::default(),
+        origins: FxHashMap::default(),
+        written: Description::default(),
+    };
+    writer.name_inlined(view, None);
+    let name = match instance.part {
+        clef_ir::Part::Lambda(lambda) => function_name(view, instance.def, lambda),
+        _ => instance.to_string(),
+    };
+    let entries = &mut writer.written.parts[Table::Entries];
+    entries.named_entry(Kind::Function, &name);
+    entries.address(code.id, 0);
+    entries.unsigned(code.fragment.size);
+    entries.bytes.extend([1, DW_OP_call_frame_cfa.0]);
+    writer.fill(None);
+    writer.written
+}
+
+fn function_name(view: View, def: DefId, lambda: LambdaId) -> String {
+    if lambda == LambdaId::ROOT {
+        return def.name.to_string();
+    }
+    let name = view.body(def).and_then(|body| body.lambdas.get(lambda.0 as usize)?.name);
+    name.map_or_else(|| format!("{}@{}", def.name, lambda.0), |name| name.to_string())
+}
+
 impl EntryWriter<'_> {
-    pub fn function(&mut self, code: &Placed, instance: Instance) {
-        let (start, fragment) = (code.at(0), &*code.fragment);
-        let name = match instance.part {
-            Part::Lambda(lambda) => self.function_name(instance.def, lambda),
-            _ => instance.to_string(),
-        };
-        let mut frame_base = Expression::new();
-        frame_base.op(DW_OP_call_frame_cfa);
-        let attributes = [
-            (DW_AT_name, text(name)),
-            (DW_AT_external, AttributeValue::FlagPresent),
-            (DW_AT_low_pc, AttributeValue::Address(start)),
-            (DW_AT_high_pc, AttributeValue::Udata(fragment.size.into())),
-            (DW_AT_frame_base, AttributeValue::Exprloc(frame_base)),
-        ];
-        let root = self.unit.root();
-        let entry = add(&mut self.unit, root, DW_TAG_subprogram, attributes);
-        self.fill(entry, None, &scopes(fragment), code);
+    fn name_inlined(&mut self, view: View, outer: Option<InlinedCall>) {
+        for &call in &self.scopes[&outer].calls {
+            let entries = &mut self.written.parts[Table::Entries];
+            self.origins.entry(call.callee()).or_insert_with_key(|&(def, lambda)| {
+                let origin = entries.offset();
+                entries.named_entry(Kind::InlinedFunction, &function_name(view, def, lambda));
+                entries.byte(DW_INL_inlined.0);
+                origin
+            });
+            self.name_inlined(view, Some(call));
+        }
     }
 
-    fn fill(&mut self, entry: UnitEntryId, call: Option<InlinedCall>, scopes: &Scopes, code: &Placed) {
+    fn fill(&mut self, call: Option<InlinedCall>) {
+        let scope = &self.scopes[&call];
         let mut repeats: FxHashMap<Name, u32> = FxHashMap::default();
-        for places in &scopes[&call].variables {
+        for places in &scope.variables {
             let repeat = *repeats.entry(places.variable.name).and_modify(|count| *count += 1).or_insert(1);
-            self.local(entry, places, repeat, code);
+            self.local(places, repeat);
         }
-        for &inner in &scopes[&call].calls {
-            let inner_entry = self.inlined_call(entry, inner, code.at(0), &scopes[&Some(inner)].code);
-            self.fill(inner_entry, Some(inner), scopes, code);
+        for &inner in &scope.calls {
+            self.inlined_call(inner);
+            self.fill(Some(inner));
         }
+        self.written.parts[Table::Entries].end_children();
     }
 
-    fn function_name(&self, def: DefId, lambda: LambdaId) -> String {
-        if lambda == LambdaId::ROOT {
-            return def.name.to_string();
+    fn inlined_call(&mut self, call: InlinedCall) {
+        let ranges = &mut self.written.parts[Table::Ranges];
+        let list = ranges.offset();
+        ranges.byte(DW_RLE_base_address.0);
+        ranges.address(self.code.id, 0);
+        for range in &self.scopes[&Some(call)].code {
+            ranges.byte(DW_RLE_offset_pair.0);
+            ranges.unsigned(range.start);
+            ranges.unsigned(range.end);
         }
-        let name = self.view.body(def).and_then(|body| body.lambdas.get(lambda.0 as usize)?.name);
-        name.map_or_else(|| format!("{}@{}", def.name, lambda.0), |name| name.to_string())
-    }
+        ranges.byte(DW_RLE_end_of_list.0);
 
-    fn inlined_call(
-        &mut self,
-        parent: UnitEntryId,
-        call: InlinedCall,
-        start: Address,
-        ranges: &[Range<u32>],
-    ) -> UnitEntryId {
-        let (def, lambda) = call.callee();
-        let origin = self.origins.get(&(def, lambda)).copied().unwrap_or_else(|| {
-            let attributes = [
-                (DW_AT_name, text(self.function_name(def, lambda))),
-                (DW_AT_inline, AttributeValue::Inline(DW_INL_inlined)),
-            ];
-            let root = self.unit.root();
-            add(&mut self.unit, root, DW_TAG_subprogram, attributes)
-        });
-        self.origins.insert((def, lambda), origin);
-        let pairs = ranges
-            .iter()
-            .map(|range| gimli::write::Range::OffsetPair { begin: range.start.into(), end: range.end.into() });
-        let list = RangeList([gimli::write::Range::BaseAddress { address: start }].into_iter().chain(pairs).collect());
-        let (file, line) = self.lines.place(call.at());
-        let attributes = [
-            (DW_AT_abstract_origin, AttributeValue::UnitRef(origin)),
-            (DW_AT_ranges, AttributeValue::RangeListRef(self.unit.ranges.add(list))),
-            (DW_AT_call_file, AttributeValue::FileIndex(Some(file))),
-            (DW_AT_call_line, AttributeValue::Udata(line.into())),
-        ];
-        add(&mut self.unit, parent, DW_TAG_inlined_subroutine, attributes)
+        self.written.parts[Table::Entries].entry(Kind::InlinedCall);
+        self.leave(Hole::Entry(self.origins[&call.callee()]));
+        self.written.parts[Table::Entries].link(Table::Ranges, list);
+        self.leave(Hole::Place(call.at()));
     }
 
     /// Variables of one name and type are one. `repeat` counts those of the name that have other types.
-    fn local(&mut self, scope: UnitEntryId, places: &VariablePlaces, repeat: u32, code: &Placed) {
+    fn local(&mut self, places: &VariablePlaces, repeat: u32) {
         let variable = places.variable;
-        let name = if repeat == 1 { variable.name.to_string() } else { format!("{}_{repeat}", variable.name) };
-        let tag = if variable.is_parameter { DW_TAG_formal_parameter } else { DW_TAG_variable };
-        let ty = AttributeValue::UnitRef(self.types.of(&mut self.unit, variable.ty));
-        let entry = add(&mut self.unit, scope, tag, [(DW_AT_name, text(name)), (DW_AT_type, ty)]);
-        if let Some(list) = locations::list(code, self.types.shape(variable.ty), &places.held) {
-            let list = self.unit.locations.add(list);
-            self.unit.get_mut(entry).set(DW_AT_location, AttributeValue::LocationListRef(list));
+        let shape = *self.shapes.entry(variable.ty).or_insert_with(|| types::shape(&self.structures, variable.ty));
+        let list = locations::write(&mut self.written.parts[Table::Locations], self.code, shape, &places.held);
+        let kind = match (variable.is_parameter, list) {
+            (true, Some(_)) => Kind::Parameter,
+            (true, None) => Kind::LostParameter,
+            (false, Some(_)) => Kind::Local,
+            (false, None) => Kind::LostLocal,
+        };
+        match repeat {
+            1 => self.written.parts[Table::Entries].named_entry(kind, variable.name.as_str()),
+            _ => self.written.parts[Table::Entries].named_entry(kind, &format!("{}_{repeat}", variable.name)),
+        }
+        self.leave(Hole::Type(variable.ty));
+        if let Some(list) = list {
+            self.written.parts[Table::Entries].link(Table::Locations, list);
         }
     }
 
-    /// With `pointee_size`, the address is that of the array or record that the value leads to for good.
-    pub fn global(&mut self, def: DefId, address: Address, pointee_size: Option<u32>) {
-        let Some(ty) = self.view.signature(def).map(|signature| signature.ty.erased()) else { return };
-        let ty = match pointee_size {
-            Some(size) => self.types.pointee(&mut self.unit, ty, size),
-            None => Some(self.types.of(&mut self.unit, ty)),
-        };
-        let Some(ty) = ty else { return };
-        let mut location = Expression::new();
-        location.op_addr(address);
-        let attributes = [
-            (DW_AT_name, text(def.name.as_str())),
-            (DW_AT_external, AttributeValue::FlagPresent),
-            (DW_AT_type, AttributeValue::UnitRef(ty)),
-            (DW_AT_location, AttributeValue::Exprloc(location)),
-        ];
-        let root = self.unit.root();
-        add(&mut self.unit, root, DW_TAG_variable, attributes);
+    fn leave(&mut self, hole: Hole) {
+        let entries = &mut self.written.parts[Table::Entries];
+        let offset = entries.offset();
+        entries.bytes.resize(offset as usize + if matches!(hole, Hole::Place(_)) { 8 } else { 4 }, 0);
+        self.written.holes.push((offset, hole));
     }
 }
 

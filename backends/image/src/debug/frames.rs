@@ -3,47 +3,79 @@
 //! The canonical frame address is the stack pointer *after* the return, as a callee pops its arguments. That stays the
 //! same through tail calls.
 
-use gimli::write::{Address, CallFrameInstruction, CieId, CommonInformationEntry, FrameDescriptionEntry, FrameTable};
-use gimli::{Arm, Register};
+use gimli::Arm;
+use gimli::constants::*;
 
-use crate::Fragment;
+use super::Placed;
+use crate::part::Part;
 
-pub(super) struct FrameWriter {
-    pub table: FrameTable,
-    common: CieId,
+/// Offsets in code count bytes, as a row may start inside a call. Those in the frame count words downwards.
+const CODE_UNIT: u32 = 1;
+const SLOT: u32 = 4;
+
+/// The entry that all functions share, at the start of the section.
+pub(crate) fn write_common(frames: &mut Part) {
+    const VERSION: u8 = 1;
+    const IS_COMMON: u32 = u32::MAX;
+    record(frames, |frames| {
+        frames.word(IS_COMMON);
+        frames.byte(VERSION);
+        frames.text("");
+        frames.unsigned(CODE_UNIT);
+        frames.signed(-i64::from(SLOT));
+        frames.bytes.extend([Arm::LR.0 as u8, DW_CFA_def_cfa.0, Arm::SP.0 as u8, 0]);
+    });
 }
 
-impl FrameWriter {
-    pub fn new() -> Self {
-        let encoding = gimli::Encoding { version: 1, ..super::ENCODING };
-        let mut common = CommonInformationEntry::new(encoding, 1, -4, Arm::LR);
-        common.add_instruction(CallFrameInstruction::Cfa(Arm::SP, 0));
-        let mut table = FrameTable::default();
-        Self { common: table.add_cie(common), table }
-    }
-
-    pub fn function(&mut self, start: Address, fragment: &Fragment) {
-        let saved = fragment.debug.saved;
-        let registers = (0..16).rev().filter(|register| saved.mask >> register & 1 != 0).map(Register);
-        let slots = registers.zip((saved.above + 4..).step_by(4));
-        let mut entry = FrameDescriptionEntry::new(start, fragment.size);
+pub(super) fn write(frames: &mut Part, code: &Placed) {
+    const COMMON_ENTRY: u32 = 0;
+    let saved = code.fragment.debug.saved;
+    let registers = (0..16).rev().filter(|register| saved.mask >> register & 1 != 0);
+    let slots = registers.zip((saved.above + SLOT..).step_by(SLOT as usize));
+    record(frames, |frames| {
+        frames.word(COMMON_ENTRY);
+        frames.address(code.id, 0);
+        frames.word(code.fragment.size);
         if saved.loses_return_address {
-            entry.add_instruction(0, CallFrameInstruction::Undefined(Arm::LR));
+            frames.bytes.extend([DW_CFA_undefined.0, Arm::LR.0 as u8]);
         }
-        let mut before = 0;
-        for &(offset, depth) in &fragment.debug.depths {
-            entry.add_instruction(offset, CallFrameInstruction::CfaOffset(depth as i32));
+        let (mut position, mut before) = (0, 0);
+        for &(offset, depth) in &code.fragment.debug.depths {
+            advance(frames, offset - position);
+            frames.byte(DW_CFA_def_cfa_offset.0);
+            frames.unsigned(depth);
             for (register, slot) in slots.clone() {
                 match (slot <= before, slot <= depth) {
                     (false, true) => {
-                        entry.add_instruction(offset, CallFrameInstruction::Offset(register, -(slot as i32)))
+                        frames.byte(DW_CFA_offset.0 | register);
+                        frames.unsigned(slot / SLOT);
                     }
-                    (true, false) => entry.add_instruction(offset, CallFrameInstruction::Restore(register)),
+                    (true, false) => frames.byte(DW_CFA_restore.0 | register),
                     _ => {}
                 }
             }
-            before = depth;
+            (position, before) = (offset, depth);
         }
-        self.table.add_fde(self.common, entry);
+    });
+}
+
+fn advance(frames: &mut Part, distance: u32) {
+    match distance {
+        0 => {}
+        1..0x40 => frames.byte(DW_CFA_advance_loc.0 | distance as u8),
+        0x40..0x100 => frames.bytes.extend([DW_CFA_advance_loc1.0, distance as u8]),
+        _ => {
+            frames.byte(DW_CFA_advance_loc4.0);
+            frames.word(distance);
+        }
     }
+}
+
+/// A record starts with its length, and fills whole words.
+fn record(frames: &mut Part, write: impl FnOnce(&mut Part)) {
+    let start = frames.offset();
+    frames.word(0);
+    write(frames);
+    frames.bytes.resize(frames.bytes.len().next_multiple_of(4), DW_CFA_nop.0);
+    frames.set_length(start);
 }

@@ -1,72 +1,92 @@
 //! Location lists: where the words of a variable are, from one stretch of code to the next.
 
 use clef_ir::Shape;
-use gimli::write::{Address, Expression, Location, LocationList};
-use gimli::{DW_OP_stack_value, Register};
+use gimli::constants::*;
+use smallvec::{SmallVec, smallvec};
 
 use super::Placed;
 use crate::objects::{offsets, size_of, stride};
+use crate::part::Part;
 use crate::{Held, Storage};
 
-/// None for a variable that is never anywhere. `shape` is the object that the debugger puts together from the words.
-pub(super) fn list(code: &Placed, shape: Shape, held: &[Held]) -> Option<LocationList> {
-    let words: Vec<(u32, u32)> = offsets(shape)
+/// Gives the list's offset, or None for a variable that is never anywhere. `shape` is the object that the debugger puts
+/// together from the words.
+pub(super) fn write(lists: &mut Part, code: &Placed, shape: Shape, held: &[Held]) -> Option<u32> {
+    let words: SmallVec<[(u32, u32); 4]> = offsets(shape)
         .zip(shape.fields().map(size_of))
         .flat_map(|(offset, size)| (0..size).step_by(4).map(move |within| (offset + within, size.min(4))))
         .collect();
+    if held.iter().any(|held| held.word as usize >= words.len()) {
+        return None;
+    }
     // A word leaves its place before it takes the next.
     let starts = held.iter().map(|held| (held.code.start, Some(held.storage), held.word));
     let mut changes: Vec<_> = starts.chain(held.iter().map(|held| (held.code.end, None, held.word))).collect();
     changes.sort_by_key(|&(offset, storage, _)| (offset, storage.is_some()));
-    let mut current = vec![None; words.len()];
-    let mut list = vec![Location::BaseAddress { address: code.at(0) }];
+    let mut current: SmallVec<[Option<Storage>; 4]> = smallvec![None; words.len()];
+    let (list, mut expression) = (lists.offset(), Part::default());
     for (&(begin, storage, word), &(end, ..)) in changes.iter().zip(changes.iter().skip(1)) {
-        *current.get_mut(word as usize)? = storage;
-        if begin < end && current.iter().any(Option::is_some) {
-            let data = expression(code, &current, &words, stride(shape));
-            list.push(Location::OffsetPair { begin: begin.into(), end: end.into(), data });
+        current[word as usize] = storage;
+        if begin == end || current.iter().all(Option::is_none) {
+            continue;
         }
+        if lists.offset() == list {
+            lists.byte(DW_LLE_base_address.0);
+            lists.address(code.id, 0);
+        }
+        lists.byte(DW_LLE_offset_pair.0);
+        lists.unsigned(begin);
+        lists.unsigned(end);
+        expression.clear();
+        assemble(&mut expression, code, &current, &words, stride(shape));
+        lists.expression(&expression);
     }
-    (list.len() > 1).then_some(LocationList(list))
+    (lists.offset() > list).then(|| {
+        lists.byte(DW_LLE_end_of_list.0);
+        list
+    })
 }
 
 /// `words` has the offset and the size of each.
-fn expression(code: &Placed, places: &[Option<Storage>], words: &[(u32, u32)], size: u32) -> Expression {
-    let mut expression = Expression::new();
+fn assemble(expression: &mut Part, code: &Placed, places: &[Option<Storage>], words: &[(u32, u32)], size: u32) {
     if let [Some(only)] = places {
-        locate(&mut expression, code, *only);
-        return expression;
+        return locate(expression, code, *only);
     }
     let mut described = 0;
     for (place, &(offset, width)) in places.iter().zip(words) {
         if offset > described {
-            expression.op_piece((offset - described).into());
+            operate(expression, DW_OP_piece, offset - described);
         }
-        place.iter().for_each(|&storage| locate(&mut expression, code, storage));
-        expression.op_piece(width.into());
+        place.iter().for_each(|&storage| locate(expression, code, storage));
+        operate(expression, DW_OP_piece, width);
         described = offset + width;
     }
     if size > described {
-        expression.op_piece((size - described).into());
+        operate(expression, DW_OP_piece, size - described);
     }
-    expression
 }
 
-fn locate(expression: &mut Expression, code: &Placed, storage: Storage) {
+fn locate(expression: &mut Part, code: &Placed, storage: Storage) {
     match storage {
-        Storage::Register(register) => expression.op_reg(Register(register as u16)),
-        Storage::Stack(depth) => expression.op_fbreg(-i64::from(depth)),
-        Storage::Number(number) => {
-            expression.op_constu(number.into());
-            expression.op(DW_OP_stack_value);
+        Storage::Register(register @ ..32) => expression.byte(DW_OP_reg0.0 + register as u8),
+        Storage::Register(register) => operate(expression, DW_OP_regx, register),
+        Storage::Stack(depth) | Storage::StackAddress(depth) => {
+            expression.byte(DW_OP_fbreg.0);
+            expression.signed(-i64::from(depth));
         }
+        Storage::Number(number @ ..32) => expression.byte(DW_OP_lit0.0 + number as u8),
+        Storage::Number(number) => operate(expression, DW_OP_constu, number),
         Storage::Target(index) => {
-            expression.op_addr(Address::Symbol { symbol: code.targets[index as usize] as usize, addend: 0 });
-            expression.op(DW_OP_stack_value);
-        }
-        Storage::StackAddress(depth) => {
-            expression.op_fbreg(-i64::from(depth));
-            expression.op(DW_OP_stack_value);
+            expression.byte(DW_OP_addr.0);
+            expression.address(code.targets[index as usize], 0);
         }
     }
+    if !matches!(storage, Storage::Register(_) | Storage::Stack(_)) {
+        expression.byte(DW_OP_stack_value.0);
+    }
+}
+
+fn operate(expression: &mut Part, operation: DwOp, operand: u32) {
+    expression.byte(operation.0);
+    expression.unsigned(operand);
 }

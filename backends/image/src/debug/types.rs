@@ -4,132 +4,222 @@ use clef_front::types::{Primitive, Ty};
 use clef_ir::{Scalar, Shape, ShapeClass};
 use clef_middle::{Case, Structure, Structures};
 use gimli::constants::*;
-use gimli::write::{AttributeValue, Unit, UnitEntryId};
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{add, text};
+use super::forms::Kind;
 use crate::objects::{offsets, size_of, stride};
+use crate::part::Part;
 
+/// Types lead to each other, so each is only noted where it is mentioned, and [`Self::finish`] writes them all.
 pub(super) struct TypeWriter<'db> {
-    pub structures: Structures<'db>,
-    /// A part of a larger value has its scalars wherever that puts them, so a type may have several layouts.
-    known: FxHashMap<(Ty, Vec<u32>), UnitEntryId>,
-    objects: FxHashMap<Ty, UnitEntryId>,
+    structures: Structures<'db>,
+    mentioned: IndexSet<Described, FxBuildHasher>,
+    /// Indexes into `mentioned`, for whole values.
+    values: FxHashMap<Ty, usize>,
+    /// The words among the unit's entries that name a type, each with its index.
+    references: Vec<(u32, usize)>,
 }
 
 /// The scalars of a value, each with its offset.
 type Cells = [(Scalar, u32)];
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Described {
+    /// A part of a larger value has its scalars wherever that puts them, so a type may have several layouts.
+    Value(Ty, Box<Cells>),
+    /// What a value of a boxed type points to.
+    Object(Ty),
+    Elements(Ty),
+    Array(Ty, u32),
+}
+
+/// The object that holds one value of the type.
+pub(super) fn shape(structures: &Structures, ty: Ty) -> Shape {
+    Shape::uniform(ShapeClass::Element, &structures.scalars(ty))
+}
+
 impl<'db> TypeWriter<'db> {
     pub fn new(structures: Structures<'db>) -> Self {
-        Self { structures, known: FxHashMap::default(), objects: FxHashMap::default() }
+        Self { structures, mentioned: IndexSet::default(), values: FxHashMap::default(), references: Vec::new() }
     }
 
-    /// The object that holds one value of the type.
-    pub fn shape(&self, ty: Ty) -> Shape {
-        Shape::uniform(ShapeClass::Element, &self.structures.scalars(ty))
-    }
-
-    pub fn of(&mut self, unit: &mut Unit, ty: Ty) -> UnitEntryId {
-        self.laid_out(unit, ty, &cells(self.shape(ty)))
+    pub fn value(&mut self, ty: Ty) -> usize {
+        let whole = || Described::Value(ty, cells(shape(&self.structures, ty)).into());
+        *self.values.entry(ty).or_insert_with(|| self.mentioned.insert_full(whole()).0)
     }
 
     /// The type of `size` bytes that a value of `ty` points to.
-    pub fn pointee(&mut self, unit: &mut Unit, ty: Ty, size: u32) -> Option<UnitEntryId> {
+    pub fn pointee(&mut self, ty: Ty, size: u32) -> Option<usize> {
         match self.structures.of(ty) {
             Structure::Slice(element) => {
-                let count = size.checked_div(stride(self.shape(element)))?;
-                let element = AttributeValue::UnitRef(self.of(unit, element));
-                let array = add(unit, unit.root(), DW_TAG_array_type, [(DW_AT_type, element)]);
-                add(unit, array, DW_TAG_subrange_type, [(DW_AT_count, AttributeValue::Udata(count.into()))]);
-                Some(array)
+                let count = size.checked_div(stride(shape(&self.structures, element)))?;
+                Some(self.mention(Described::Array(element, count)))
             }
-            Structure::Boxed(_) => {
-                self.of(unit, ty);
-                self.objects.get(&ty).copied()
-            }
+            Structure::Boxed(_) => Some(self.mention(Described::Object(ty))),
             _ => None,
         }
     }
 
-    fn laid_out(&mut self, unit: &mut Unit, ty: Ty, own: &Cells) -> UnitEntryId {
-        let key = (ty, own.iter().map(|cell| cell.1).collect());
-        if let Some(&known) = self.known.get(&key) {
-            return known;
+    fn mention(&mut self, described: Described) -> usize {
+        self.mentioned.insert_full(described).0
+    }
+
+    pub fn refer_at(&mut self, offset: u32, ty: usize) {
+        self.references.push((offset, ty));
+    }
+
+    pub fn refer(&mut self, entries: &mut Part, ty: usize) {
+        self.refer_at(entries.offset(), ty);
+        entries.word(0);
+    }
+
+    pub fn finish(mut self, entries: &mut Part) {
+        let mut written = Vec::new();
+        while let Some(described) = self.mentioned.get_index(written.len()).cloned() {
+            written.push(self.write(entries, described));
         }
-        let structure = self.structures.of(ty);
-        let tag = match structure {
-            Structure::Number(_) => DW_TAG_base_type,
-            Structure::Enum(..) => DW_TAG_enumeration_type,
-            Structure::Slice(_) | Structure::Inline(_) => DW_TAG_structure_type,
-            Structure::Boxed(_) | Structure::Function => DW_TAG_pointer_type,
+        self.references.into_iter().for_each(|(offset, ty)| entries.set_word(offset, written[ty]));
+    }
+
+    /// Gives the offset of the type's entry.
+    fn write(&mut self, entries: &mut Part, described: Described) -> u32 {
+        let start = entries.offset();
+        match described {
+            Described::Value(ty, own) => return self.laid_out(entries, ty, &own),
+            Described::Object(ty) => {
+                let Structure::Boxed(cases) = self.structures.of(ty) else { unreachable!("only boxes have objects") };
+                let size = cases.iter().map(|&(_, shape)| stride(shape)).max().unwrap_or(0);
+                let cases: Vec<_> = cases.iter().map(|(case, shape)| (case, cells(*shape))).collect();
+                return self.structure(entries, ty, size, &cases);
+            }
+            Described::Elements(element) => {
+                let element = self.value(element);
+                self.pointer(entries, element);
+            }
+            Described::Array(element, count) => {
+                let element = self.value(element);
+                entries.entry(Kind::Array);
+                self.refer(entries, element);
+                entries.entry(Kind::Count);
+                entries.unsigned(count);
+                entries.end_children();
+            }
+        }
+        start
+    }
+
+    fn laid_out(&mut self, entries: &mut Part, ty: Ty, own: &Cells) -> u32 {
+        let start = entries.offset();
+        let mut begin = |kind| {
+            entries.named_entry(kind, &ty.render(false));
+            entries.unsigned(extent(own));
         };
-        let entry = add(unit, unit.root(), tag, [(DW_AT_byte_size, extent(own))]);
-        self.known.insert(key, entry);
-        if tag != DW_TAG_pointer_type {
-            unit.get_mut(entry).set(DW_AT_name, text(ty.render(false)));
-        }
-        match structure {
-            Structure::Number(primitive) => unit.get_mut(entry).set(DW_AT_encoding, encoding(primitive)),
+        match self.structures.of(ty) {
+            Structure::Number(primitive) => {
+                begin(Kind::Number);
+                entries.byte(encoding(primitive).0);
+            }
             Structure::Enum(primitive, cases) => {
-                unit.get_mut(entry).set(DW_AT_encoding, encoding(primitive));
-                cases.into_iter().for_each(|(name, value)| enumerator(unit, entry, name.as_str(), value));
+                begin(Kind::Enumeration);
+                entries.byte(encoding(primitive).0);
+                enumerators(entries, cases.into_iter().map(|(name, value)| (name.as_str(), value)));
             }
             Structure::Slice(element) => {
-                let element = AttributeValue::UnitRef(self.of(unit, element));
-                let pointer = add(unit, unit.root(), DW_TAG_pointer_type, [(DW_AT_type, element)]);
-                member(unit, entry, "Data", pointer, own[0].1);
-                let length = self.of(unit, Ty::of(Primitive::I32));
-                member(unit, entry, "Length", length, own[1].1);
+                begin(Kind::Structure);
+                let (data, length) = (self.mention(Described::Elements(element)), self.value(Ty::of(Primitive::I32)));
+                self.member(entries, "Data", data, own[0].1);
+                self.member(entries, "Length", length, own[1].1);
+                entries.end_children();
             }
             Structure::Inline(cases) => {
-                self.cases(unit, entry, &cases.iter().map(|case| (case, own.to_vec())).collect::<Vec<_>>())
+                let cases: Vec<_> = cases.iter().map(|case| (case, own.to_vec())).collect();
+                return self.structure(entries, ty, extent(own), &cases);
             }
-            Structure::Boxed(cases) => {
-                let size = cases.iter().map(|&(_, shape)| stride(shape)).max().unwrap_or(0);
-                let attributes =
-                    [(DW_AT_name, text(ty.render(false))), (DW_AT_byte_size, AttributeValue::Udata(size.into()))];
-                let object = add(unit, unit.root(), DW_TAG_structure_type, attributes);
-                unit.get_mut(entry).set(DW_AT_type, AttributeValue::UnitRef(object));
-                self.objects.insert(ty, object);
-                self.cases(unit, object, &cases.iter().map(|(case, shape)| (case, cells(*shape))).collect::<Vec<_>>());
+            Structure::Boxed(_) => {
+                let object = self.mention(Described::Object(ty));
+                self.pointer(entries, object);
             }
-            Structure::Function => {}
+            Structure::Function => {
+                entries.entry(Kind::OpaquePointer);
+                entries.unsigned(extent(own));
+            }
         }
-        entry
+        start
     }
 
-    /// Of several cases, the first scalar tells which one the value is.
-    fn cases(&mut self, unit: &mut Unit, parent: UnitEntryId, cases: &[(&Case, Vec<(Scalar, u32)>)]) {
-        let (tag, offset) = match cases {
-            [] => return,
-            [(only, own)] => return self.members(unit, parent, only, own),
-            [(_, own), ..] => own[0],
+    fn pointer(&mut self, entries: &mut Part, target: usize) {
+        entries.entry(Kind::Pointer);
+        entries.unsigned(size_of(Scalar::Pointer));
+        self.refer(entries, target);
+    }
+
+    fn structure(&mut self, entries: &mut Part, ty: Ty, size: u32, cases: &[(&Case, Vec<(Scalar, u32)>)]) -> u32 {
+        let variants = (cases.len() > 1).then(|| self.variant_types(entries, cases));
+        let start = entries.offset();
+        entries.named_entry(Kind::Structure, &ty.render(false));
+        entries.unsigned(size);
+        match variants {
+            Some((names, fields)) => write_variants(entries, cases, names, &fields),
+            None => cases.iter().for_each(|(only, own)| self.members(entries, only, own)),
+        }
+        entries.end_children();
+        start
+    }
+
+    /// Gives the entries of the names of the cases, and of the fields of each that has any.
+    fn variant_types(&mut self, entries: &mut Part, cases: &[(&Case, Vec<(Scalar, u32)>)]) -> (u32, Vec<Option<u32>>) {
+        let names = entries.offset();
+        entries.entry(Kind::CaseNames);
+        entries.unsigned(extent(&[(cases[0].1[0].0, 0)]));
+        enumerators(entries, cases.iter().map(|(case, _)| case.name.as_str()).zip(0..));
+        let fields = |(case, own): &(&Case, Vec<_>)| {
+            (!case.members.is_empty()).then(|| {
+                let start = entries.offset();
+                entries.entry(Kind::CaseFields);
+                entries.unsigned(extent(own));
+                self.members(entries, case, own);
+                entries.end_children();
+                start
+            })
         };
-        let names = add(unit, unit.root(), DW_TAG_enumeration_type, [(DW_AT_byte_size, extent(&[(tag, 0)]))]);
-        let variants = add(unit, parent, DW_TAG_variant_part, []);
-        let discriminant = member(unit, variants, "Case", names, offset);
-        unit.get_mut(variants).set(DW_AT_discr, AttributeValue::UnitRef(discriminant));
-        for (index, (case, own)) in (0..).zip(cases) {
-            enumerator(unit, names, case.name.as_str(), index);
-            let variant =
-                add(unit, variants, DW_TAG_variant, [(DW_AT_discr_value, AttributeValue::Udata(index as u64))]);
-            if !case.members.is_empty() {
-                let fields = add(unit, unit.root(), DW_TAG_structure_type, [(DW_AT_byte_size, extent(own))]);
-                self.members(unit, fields, case, own);
-                member(unit, variant, case.name.as_str(), fields, 0);
-            }
-        }
+        (names, cases.iter().map(fields).collect())
     }
 
-    fn members(&mut self, unit: &mut Unit, parent: UnitEntryId, case: &Case, own: &Cells) {
+    fn members(&mut self, entries: &mut Part, case: &Case, own: &Cells) {
         for part in &case.members {
             let start = part.scalars.iter().map(|&index| own[index].1).min().unwrap_or(0);
-            let inner: Vec<_> = part.scalars.iter().map(|&index| (own[index].0, own[index].1 - start)).collect();
-            let ty = self.laid_out(unit, part.ty, &inner);
-            member(unit, parent, &part.name, ty, start);
+            let inner = part.scalars.iter().map(|&index| (own[index].0, own[index].1 - start)).collect();
+            let ty = self.mention(Described::Value(part.ty, inner));
+            self.member(entries, &part.name, ty, start);
         }
     }
+
+    fn member(&mut self, entries: &mut Part, name: &str, ty: usize, offset: u32) {
+        entries.named_entry(Kind::Member, name);
+        self.refer(entries, ty);
+        entries.unsigned(offset);
+    }
+}
+
+/// Of several cases, the first scalar tells which one the value is.
+fn write_variants(entries: &mut Part, cases: &[(&Case, Vec<(Scalar, u32)>)], names: u32, fields: &[Option<u32>]) {
+    let member = |entries: &mut Part, name, ty, offset| {
+        entries.named_entry(Kind::Member, name);
+        entries.word(ty);
+        entries.unsigned(offset);
+    };
+    entries.entry(Kind::Variants);
+    // The discriminant is the entry just after this word.
+    entries.word(entries.offset() + 4);
+    member(entries, "Case", names, cases[0].1[0].1);
+    for (index, ((case, _), fields)) in (0..).zip(cases.iter().zip(fields)) {
+        entries.entry(Kind::Variant);
+        entries.unsigned(index);
+        fields.iter().for_each(|&fields| member(entries, case.name.as_str(), fields, 0));
+        entries.end_children();
+    }
+    entries.end_children();
 }
 
 fn cells(shape: Shape) -> Vec<(Scalar, u32)> {
@@ -137,29 +227,28 @@ fn cells(shape: Shape) -> Vec<(Scalar, u32)> {
 }
 
 /// With the padding that an array puts after it.
-fn extent(own: &Cells) -> AttributeValue {
+fn extent(own: &Cells) -> u32 {
     let end = own.iter().map(|&(scalar, offset)| offset + size_of(scalar)).max().unwrap_or(0);
     let alignment = own.iter().map(|&(scalar, _)| size_of(scalar).min(4)).max().unwrap_or(1);
     let is_natural = own.first().is_none_or(|first| first.1 == 0)
         && own.iter().all(|&(scalar, offset)| offset % size_of(scalar).min(4) == 0);
-    AttributeValue::Udata(if is_natural { end.next_multiple_of(alignment) } else { end }.into())
+    if is_natural { end.next_multiple_of(alignment) } else { end }
 }
 
-fn member(unit: &mut Unit, parent: UnitEntryId, name: &str, ty: UnitEntryId, offset: u32) -> UnitEntryId {
-    let offset = (DW_AT_data_member_location, AttributeValue::Udata(offset.into()));
-    add(unit, parent, DW_TAG_member, [(DW_AT_name, text(name)), (DW_AT_type, AttributeValue::UnitRef(ty)), offset])
+fn enumerators<'a>(entries: &mut Part, cases: impl Iterator<Item = (&'a str, i64)>) {
+    for (name, value) in cases {
+        entries.named_entry(Kind::Enumerator, name);
+        entries.signed(value);
+    }
+    entries.end_children();
 }
 
-fn enumerator(unit: &mut Unit, parent: UnitEntryId, name: &str, value: i64) {
-    add(unit, parent, DW_TAG_enumerator, [(DW_AT_name, text(name)), (DW_AT_const_value, AttributeValue::Sdata(value))]);
-}
-
-fn encoding(primitive: Primitive) -> AttributeValue {
-    AttributeValue::Encoding(match primitive {
+fn encoding(primitive: Primitive) -> DwAte {
+    match primitive {
         _ if primitive.is_float() => DW_ATE_float,
         _ if primitive.bits() == 1 => DW_ATE_boolean,
         Primitive::Char => DW_ATE_UTF,
         _ if primitive.is_signed() => DW_ATE_signed,
         _ => DW_ATE_unsigned,
-    })
+    }
 }

@@ -6,9 +6,9 @@ mod vectors;
 
 use std::sync::Arc;
 
-use clef_front::Loc;
 use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::gateway::Stale;
+use clef_front::{Db, Loc, parallel};
 use clef_image::formats::{self, RP2040_BOOT_CODE_SIZE};
 use clef_image::{Fragment, Linker, MemoryMap, Walk};
 use clef_ir::{Instance, Symbol, optimise};
@@ -23,7 +23,11 @@ use crate::compiler::Job;
 use crate::database::Database;
 use crate::project::Project;
 use crate::report::Problem;
-use crate::{Artifact, Goal, Options, Size, Usage, workers};
+use crate::{Artifact, Goal, Options, Size, Usage};
+
+const FEWEST_PARALLEL_SYMBOLS: usize = 6;
+/// The machine IR of this many functions is held at once. Salsa can drop it only between batches.
+const LARGEST_BATCH: usize = 256;
 
 pub(crate) struct Firmware {
     linker: Linker,
@@ -193,8 +197,8 @@ impl Firmware {
     }
 
     #[tracing::instrument(skip_all, name = "schedule")]
-    fn compile_reachable(&mut self, db: &Database, vector_table: Symbol) -> Walk {
-        let compile = |db: &Database, &symbol: &Symbol| -> Arc<Fragment> {
+    fn compile_reachable(&mut self, db: &mut Database, vector_table: Symbol) -> Walk {
+        let compile = |db: &dyn Db, &symbol: &Symbol| -> Arc<Fragment> {
             match symbol {
                 Symbol::Function(instance) => clef_thumb::code(db, instance).clone(),
                 _ => Arc::new(clef_thumb::data(db, symbol)),
@@ -206,8 +210,12 @@ impl Firmware {
             if stale.is_empty() {
                 return walk;
             }
-            for (&symbol, fragment) in stale.iter().zip(workers::map(db, &stale, compile)) {
-                self.linker.supply(&mut walk, symbol, fragment);
+            for batch in stale.chunks(LARGEST_BATCH) {
+                for (&symbol, fragment) in batch.iter().zip(parallel::map(db, batch, FEWEST_PARALLEL_SYMBOLS, compile))
+                {
+                    self.linker.supply(&mut walk, symbol, fragment);
+                }
+                salsa::Database::trigger_lru_eviction(db);
             }
         }
     }

@@ -11,7 +11,10 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::exports::{self, Export};
 use crate::names::index::{ModuleIndex, Package};
 use crate::names::scope::{FileScope, ModuleInfo};
-use crate::{Db, DefId, FileId, Loc, Name, hir, items};
+use crate::{Db, DefId, DefKey, FileId, Loc, Name, items, names, parallel};
+
+/// With fewer files to check, finding out which can be checked together does not pay.
+const FEWEST_FILES_IN_WAVES: usize = 8;
 
 /// What start-up code needs to know of the whole program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,6 +47,7 @@ pub struct Publisher {
     edited: BTreeSet<usize>,
     unchecked: BTreeSet<usize>,
     outline_changed: bool,
+    program_changed: bool,
     stale: Stale,
 }
 
@@ -100,22 +104,10 @@ impl Publisher {
         update!(self, db, asset.bytes / set_bytes = bytes, Fact::AssetBytes(source, path));
     }
 
-    /// The files that [`Self::settle`] will parse. [`Self::prepare`] can do that for it on other threads.
-    pub fn edited_files(&self) -> Vec<FileId> {
-        self.edited.iter().map(|&index| self.files[index].id).collect()
-    }
-
-    /// Runs the queries of `file` that need nothing from other files.
-    pub fn prepare(db: &dyn Db, file: FileId) {
-        let Some(source) = db.gateway().source(db, file) else { return };
-        for &def in items::items(db, source).defs.keys() {
-            hir::definition(db, crate::DefKey::new(db, def));
-        }
-    }
-
     /// Brings every export up to date. No other query may run between an edit and this.
     pub fn settle(&mut self, db: &mut dyn Db) {
-        let mut program_changed = self.outline_changed;
+        self.program_changed = self.outline_changed;
+        self.in_parallel(db, self.edited.iter().copied(), |db, file| _ = items::file_scope(db, file));
         for index in std::mem::take(&mut self.edited) {
             self.publish_names(db, index);
             self.unchecked.insert(index);
@@ -127,10 +119,15 @@ impl Publisher {
             self.unchecked = (0..self.files.len()).collect();
         }
         // A file reads only earlier ones, so in compile order each is asked once.
-        while let Some(index) = self.unchecked.pop_first() {
-            program_changed |= self.publish_definitions(db, index);
+        while self.unchecked.len() < FEWEST_FILES_IN_WAVES && self.check_first(db) {}
+        if !self.unchecked.is_empty() {
+            for mut wave in self.waves(db) {
+                wave.retain(|index| self.unchecked.remove(index));
+                self.check(db, &wave);
+            }
         }
-        if program_changed {
+        while self.check_first(db) {}
+        if self.program_changed {
             update!(self, db, project.program / set_program = self.join_programs(), Fact::Program);
         }
     }
@@ -156,16 +153,51 @@ impl Publisher {
         update!(self, db, exports.private_names / set_private_names = scope.exported(true), Fact::PrivateNames(file));
     }
 
-    /// Tells whether the file's part of the [`Program`] changed.
-    fn publish_definitions(&mut self, db: &mut dyn Db, index: usize) -> bool {
-        let Some(source) = db.gateway().source(db, self.files[index].id) else { return false };
-        let checked = exports::checked_file(db, source).clone();
-        for export in checked.exports {
-            self.publish(db, export);
+    /// Groups of files, none of which looks at the names of a file in its own or a later group.
+    fn waves(&self, db: &dyn Db) -> Vec<Vec<usize>> {
+        self.in_parallel(db, self.unchecked.iter().copied(), |db, file| {
+            items::items(db, file).defs.keys().for_each(|&def| _ = names::resolutions(db, DefKey::new(db, def)));
+        });
+        let readers = db.gateway().readers();
+        let (mut waves, mut levels) = (Vec::new(), vec![0; self.files.len()]);
+        for (index, file) in self.files.iter().enumerate() {
+            let level = levels[index];
+            waves.resize_with(waves.len().max(level + 1), Vec::new);
+            waves[level].push(index);
+            for reader in readers.get(&Fact::PublicNames(file.id)).into_iter().flatten() {
+                if let Reader::File(reader) = reader
+                    && let Some(&later) = self.order.get(reader)
+                {
+                    levels[later] = levels[later].max(level + 1);
+                }
+            }
         }
-        let file = &mut self.files[index];
-        file.diagnostics = checked.diagnostics;
-        std::mem::replace(&mut file.program, checked.program) != file.program
+        waves
+    }
+
+    fn in_parallel<R: Send + Sync>(
+        &self,
+        db: &dyn Db,
+        indexes: impl Iterator<Item = usize>,
+        work: impl Fn(&dyn Db, SourceFile) -> R + Sync,
+    ) -> Vec<R> {
+        let source = |index: usize| db.gateway().source(db, self.files[index].id).expect("every file has a text");
+        parallel::map(db, &indexes.map(source).collect::<Vec<_>>(), 2, |db, &file| work(db, file))
+    }
+
+    /// False if no file is left.
+    fn check_first(&mut self, db: &mut dyn Db) -> bool {
+        self.unchecked.pop_first().map(|index| self.check(db, &[index])).is_some()
+    }
+
+    fn check(&mut self, db: &mut dyn Db, indexes: &[usize]) {
+        let all = self.in_parallel(db, indexes.iter().copied(), |db, file| exports::checked_file(db, file).clone());
+        for (&index, checked) in indexes.iter().zip(all) {
+            checked.exports.into_iter().for_each(|export| self.publish(db, export));
+            let file = &mut self.files[index];
+            file.diagnostics = checked.diagnostics;
+            self.program_changed |= std::mem::replace(&mut file.program, checked.program) != file.program;
+        }
     }
 
     fn publish(&mut self, db: &mut dyn Db, export: Export) {

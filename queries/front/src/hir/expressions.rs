@@ -162,7 +162,10 @@ impl Lowering {
     }
 
     pub fn children(&mut self, parent: Node) -> Vec<Expr> {
-        parent.nodes().map(|node| self.expression(node)).collect()
+        // Most have two, and collecting would make room for four.
+        let mut children = Vec::with_capacity(parent.nodes().count());
+        children.extend(parent.nodes().map(|node| self.expression(node)));
+        children
     }
 
     /// What stands before a dot. A leading `_` in it belongs to the whole chain, which has made its lambda already.

@@ -14,7 +14,7 @@ mod tasks;
 
 use std::sync::Arc;
 
-use clef_syntax::{Node, TextRange};
+use clef_syntax::TextRange;
 use smallvec::SmallVec;
 
 pub(crate) use self::declarations::type_parameters;
@@ -41,7 +41,7 @@ pub(crate) fn lowered<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Lowered {
     let _span = tracing::info_span!("lowered").entered();
     let mut lowering = lower::Lowering::new(key.def(db));
     let Some(source) = def_source(db, key) else { return lowering.finish(DefinitionKind::Broken, "") };
-    let node = Node::root(&source.green);
+    let node = source.tree.root();
     let kind = lowering.definition(node, source);
     lowering.finish(kind, &node.text())
 }

@@ -29,7 +29,8 @@ impl Checker<'_, '_> {
         expected: Ty,
         site: Site,
     ) -> Expr {
-        let mut values = vec![self.infer(&operands[0])];
+        let mut values = Vec::with_capacity(operands.len());
+        values.push(self.infer(&operands[0]));
         let mut overloads = self.members_named(values[0].ty, name, None, site);
         if let Some(right) = operands.get(1) {
             let may_be_named = matches!(

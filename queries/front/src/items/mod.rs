@@ -6,7 +6,7 @@ mod reading;
 use std::sync::Arc;
 
 use clef_syntax::SyntaxKind::*;
-use clef_syntax::{GreenNode, Node, SyntaxKind, TextRange, TextSize};
+use clef_syntax::{Node, Subtree, SyntaxKind, TextRange, TextSize};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -39,7 +39,7 @@ pub(crate) struct Item {
 /// All that a definition's meaning depends on, apart from the names around it.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct DefSource {
-    pub green: GreenNode,
+    pub tree: Subtree,
     pub role: Role,
     /// The members of its `let rec` group; empty if it is in none.
     pub recursive_group: Arc<[DefId]>,
@@ -412,7 +412,7 @@ impl Collector {
         let is_type = node.kind() == TypeDecl && !name.as_str().starts_with(DefId::CONSTRUCTOR);
         let repeat = self.scope.count_definition(context.module, name, is_type);
         let def = DefId::new(DefPath { file: self.file, module: context.module, name, is_type, repeat });
-        let source = DefSource { green: node.green(), role, recursive_group: Arc::default(), access: context.access };
+        let source = DefSource { tree: node.subtree(), role, recursive_group: Arc::default(), access: context.access };
         self.defs.insert(def, Item { start: node.range().start(), source });
         self.scope.positions.insert(def, self.position);
         def

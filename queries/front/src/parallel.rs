@@ -1,0 +1,20 @@
+//! Work on several threads. The database provides them.
+
+use std::sync::OnceLock;
+
+use crate::Db;
+
+/// `work` on each item, with the results in order. With fewer than `fewest` items, waking threads would not pay.
+pub fn map<T: Sync, R: Send + Sync>(
+    db: &dyn Db,
+    items: &[T],
+    fewest: usize,
+    work: impl Fn(&dyn Db, &T) -> R + Sync,
+) -> Vec<R> {
+    if items.len() < fewest {
+        return items.iter().map(|item| work(db, item)).collect();
+    }
+    let results: Vec<OnceLock<R>> = items.iter().map(|_| OnceLock::new()).collect();
+    db.spread(items.len(), &|db, index| _ = results[index].set(work(db, &items[index])));
+    results.into_iter().map(|result| result.into_inner().expect("every job has run")).collect()
+}
