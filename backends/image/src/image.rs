@@ -9,29 +9,40 @@ use crate::layout::{self, Layout, Overflow};
 pub struct Image<'a> {
     pub(crate) linker: &'a Linker,
     pub(crate) layout: &'a Layout,
-    /// The address of the first byte of `flash`.
+    boot: &'a [u8],
+    /// The address of the first byte of flash.
     pub origin: u32,
-    pub flash: Vec<u8>,
 }
 
 impl Linker {
     /// `boot` goes at the start of flash.
-    #[tracing::instrument(skip_all)]
-    pub fn link<'a>(&'a self, db: &'a dyn Db, boot: &[u8]) -> Result<Image<'a>, Overflow> {
+    pub fn link<'a>(&'a self, db: &'a dyn Db, boot: &'a [u8]) -> Result<Image<'a>, Overflow> {
         let layout = layout::layout(db, self.tables).as_ref().map_err(|overflow| {
             let largest = overflow.largest.iter().map(|&(id, size)| (self.display_name(id), size)).collect();
             let &Overflow { region, capacity, needed, reserved, .. } = overflow;
             Overflow { region, capacity, needed, reserved, largest }
         })?;
-        let origin = self.tables.memory(db).flash.origin;
-        let mut flash = boot.to_vec();
-        flash.resize((layout.data_load - origin) as usize + layout.data.range.len(), 0);
-        self.contents.write(layout, &mut flash);
-        Ok(Image { linker: self, layout, origin, flash })
+        Ok(Image { linker: self, layout, boot, origin: self.tables.memory(db).flash.origin })
     }
 }
 
 impl Image<'_> {
+    pub fn flash_size(&self) -> u32 {
+        self.layout.data_load - self.origin + self.layout.data.range.len() as u32
+    }
+
+    pub fn flash(&self) -> Vec<u8> {
+        let mut flash = vec![0; self.flash_size() as usize];
+        self.write_flash(&mut flash);
+        flash
+    }
+
+    /// `flash` is all zero.
+    pub(crate) fn write_flash(&self, flash: &mut [u8]) {
+        flash[..self.boot.len()].copy_from_slice(self.boot);
+        self.linker.contents.write(self.layout, flash);
+    }
+
     /// The bytes that variables take.
     pub fn ram_size(&self) -> u32 {
         (self.layout.data.range.len() + self.layout.bss.range.len()) as u32
@@ -43,8 +54,8 @@ impl Image<'_> {
     }
 
     #[tracing::instrument(skip_all)]
-    pub fn elf(&self, architecture: Architecture) -> Vec<u8> {
-        elf::write(self, architecture)
+    pub fn elf(&self, db: &dyn Db, architecture: Architecture) -> Vec<u8> {
+        elf::write(db, self, architecture)
     }
 
     /// Each section's symbols, with their addresses and sizes.

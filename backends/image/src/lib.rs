@@ -12,12 +12,13 @@ mod part;
 mod relocate;
 mod stack;
 mod usage;
+mod walk;
 
 pub use debug::code::{CodeDebug, Held, SavedRegisters, Storage, VariablePlaces};
 pub use elf::Architecture;
 pub use fragment::{CallTarget, Fragment, Relocation, RelocationKind, StackUse, long_branch};
 pub use image::Image;
 pub use layout::{MemoryMap, Overflow, Region};
-pub use linker::{Linker, Walk};
+pub use linker::Linker;
 pub use stack::Roots;
 pub use usage::{StackStep, SymbolUsage, Usage};

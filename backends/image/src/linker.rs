@@ -15,6 +15,7 @@ use crate::layout::{self, Extent, Graph, MemoryMap, Node, References, SymbolId, 
 use crate::part::Parts;
 use crate::relocate::Contents;
 use crate::stack::{Frame, Roots};
+use crate::walk::Walk;
 use crate::{CallTarget, Fragment};
 
 pub struct Linker {
@@ -23,6 +24,7 @@ pub struct Linker {
     marks: Vec<Marks>,
     references: Vec<References>,
     files: Files,
+    walk: Walk,
     ids: FxHashMap<Symbol, SymbolId>,
     by_owner: FxHashMap<DefId, Vec<SymbolId>>,
     /// The entries whose fragment the tables do not describe yet.
@@ -57,21 +59,6 @@ struct Marks {
     has_findings: bool,
 }
 
-/// A walk from the vector table over everything that the program reaches, which pauses at what has to be compiled.
-pub struct Walk {
-    /// In the order in which it met them. The first `visited` are dealt with.
-    found: Vec<SymbolId>,
-    visited: usize,
-    is_seen: Vec<bool>,
-}
-
-impl Walk {
-    fn meet(&mut self, symbols: &[SymbolId]) {
-        let is_new = |&id: &SymbolId| !std::mem::replace(&mut self.is_seen[id as usize], true);
-        self.found.extend(symbols.iter().copied().filter(is_new));
-    }
-}
-
 impl Linker {
     pub fn new(db: &dyn Db) -> Self {
         Self {
@@ -79,6 +66,7 @@ impl Linker {
             marks: Vec::new(),
             references: Vec::new(),
             files: Files::default(),
+            walk: Walk::default(),
             ids: FxHashMap::default(),
             by_owner: FxHashMap::default(),
             unpublished: Vec::new(),
@@ -100,44 +88,36 @@ impl Linker {
         self.marks.iter_mut().for_each(|marks| marks.is_stale = true);
     }
 
-    pub fn start_walk(&mut self, vector_table: Symbol) -> Walk {
-        let (root, count) = (self.id(vector_table), self.entries.len());
-        let mut walk = Walk { found: Vec::with_capacity(count), visited: 0, is_seen: vec![false; count] };
-        walk.meet(&[root]);
-        walk
+    /// Starts a walk over everything that the program reaches.
+    pub fn start_walk(&mut self, vector_table: Symbol) {
+        let root = self.id(vector_table);
+        self.walk.start(root, |id| self.marks[id as usize].is_stale);
     }
 
     /// The next symbols to compile and [`Self::supply`]; none once all that is reachable is up to date.
-    pub fn next_stale(&self, walk: &mut Walk) -> Vec<Symbol> {
-        let mut stale = Vec::new();
-        while let Some(&id) = walk.found.get(walk.visited) {
-            walk.visited += 1;
-            match self.marks[id as usize].is_stale {
-                true => stale.push(self.entries[id as usize].symbol),
-                false => walk.meet(&self.references[id as usize]),
-            }
-        }
-        stale
+    pub fn next_stale(&mut self) -> Vec<Symbol> {
+        let stale = self.walk.next_stale(|id| self.marks[id as usize].is_stale, |id| &self.references[id as usize]);
+        stale.into_iter().map(|id| self.entries[id as usize].symbol).collect()
     }
 
-    /// Whether a finished walk has come to `symbol`.
-    pub fn has_reached(&self, walk: &Walk, symbol: Symbol) -> bool {
-        self.ids.get(&symbol).is_some_and(|&id| walk.is_seen[id as usize])
+    /// Whether the finished walk has come to `symbol`.
+    pub fn has_reached(&self, symbol: Symbol) -> bool {
+        self.ids.get(&symbol).is_some_and(|&id| self.walk.is_seen[id as usize])
     }
 
-    /// Whether a finished walk has come to code for the floating-point unit.
-    pub fn has_reached_fpu(&self, walk: &Walk) -> bool {
-        self.marks.iter().zip(&walk.is_seen).any(|(marks, &is_seen)| marks.uses_fpu && is_seen)
+    /// Whether the finished walk has come to code for the floating-point unit.
+    pub fn has_reached_fpu(&self) -> bool {
+        self.marks.iter().zip(&self.walk.is_seen).any(|(marks, &is_seen)| marks.uses_fpu && is_seen)
     }
 
-    pub fn supply(&mut self, walk: &mut Walk, symbol: Symbol, fragment: Arc<Fragment>) {
+    pub fn supply(&mut self, symbol: Symbol, fragment: Arc<Fragment>) {
         let id = self.id(symbol);
+        let before = self.references[id as usize].clone();
         if !Arc::ptr_eq(&self.entries[id as usize].fragment, &fragment) {
             self.replace(id, fragment);
         }
         self.marks[id as usize].is_stale = false;
-        walk.is_seen.resize(self.entries.len(), false);
-        walk.meet(&self.references[id as usize]);
+        self.walk.pass(&before, &self.references[id as usize]);
     }
 
     fn replace(&mut self, id: SymbolId, fragment: Arc<Fragment>) {
@@ -170,6 +150,7 @@ impl Linker {
             let fragment = Arc::new(Fragment::data(Vec::new(), 1));
             let name = symbol.to_string().into();
             self.entries.push(Entry { symbol, name, path: path.as_str(), fragment, targets: Arc::default() });
+            self.walk.is_seen.push(false);
             self.references.push(References::new());
             self.marks.push(Marks {
                 file: self.files.insert_full(file).0 as FileIndex,

@@ -149,36 +149,33 @@ impl std::ops::IndexMut<Table> for Parts {
 pub(crate) struct Joined<'a> {
     owners: Vec<(&'a Parts, Offsets)>,
     ends: Offsets,
-    /// By [`Patch::base`]. The first few are set for each owner in turn.
-    bases: Vec<u32>,
+    /// By symbol.
+    addresses: &'a [u32],
 }
 
 impl<'a> Joined<'a> {
-    /// `addresses` are by symbol.
-    pub fn new(owners: impl Iterator<Item = &'a Parts>, addresses: &[u32]) -> Self {
+    pub fn new(owners: impl Iterator<Item = &'a Parts>, addresses: &'a [u32]) -> Self {
         let mut ends = Offsets::default();
         let place = |parts: &'a Parts| {
             let starts = ends;
             ends.iter_mut().zip(parts.ends()).for_each(|(end, size)| *end += size);
             (parts, starts)
         };
-        Self { owners: owners.map(place).collect(), ends, bases: [&ends, addresses].concat() }
+        Self { owners: owners.map(place).collect(), ends, addresses }
     }
 
     pub fn size(&self, table: Table) -> u32 {
         self.ends[table as usize]
     }
 
-    pub fn total_size(&self) -> usize {
-        self.ends.iter().map(|&size| size as usize).sum()
-    }
-
-    pub fn write(&mut self, table: Table, output: &mut Vec<u8>) {
+    /// `output` has the table's size.
+    pub fn write(&self, table: Table, output: &mut [u8]) {
+        let mut bases = [&Offsets::default(), self.addresses].concat();
         for (parts, starts) in &self.owners {
-            let (part, start) = (&parts[table], output.len());
-            self.bases[..TABLES].copy_from_slice(starts);
-            output.extend_from_slice(&part.bytes);
-            let (written, bases) = (&mut output[start..], &self.bases[..]);
+            let part = &parts[table];
+            let written = &mut output[starts[table as usize] as usize..][..part.bytes.len()];
+            written.copy_from_slice(&part.bytes);
+            bases[..TABLES].copy_from_slice(starts);
             part.patches.iter().for_each(|patch| add_to_word(written, patch.offset, bases[patch.base as usize]));
         }
     }

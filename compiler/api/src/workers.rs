@@ -1,8 +1,7 @@
 //! Threads and stacks.
 
-use std::sync::OnceLock;
-
-use rayon::prelude::*;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::database::Database;
 
@@ -16,13 +15,24 @@ pub fn with_large_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_SIZE / 2, STACK_SIZE, work)
 }
 
+/// The calling thread takes jobs too, so none has to wait for a helper to wake.
 pub(crate) fn spread(db: &Database, count: usize, work: impl Fn(&Database, usize) + Sync) {
-    static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
-    match POOL.get_or_init(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build().ok()) {
-        Some(pool) => {
-            let (db, jobs) = (db.clone(), (0..count).into_par_iter().with_max_len(1));
-            pool.install(|| jobs.for_each_with(db, |db, index| work(db, index)));
+    static HELPERS: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
+        let helpers = std::thread::available_parallelism().ok()?.get() - 1;
+        (helpers > 0)
+            .then(|| rayon::ThreadPoolBuilder::new().num_threads(helpers).stack_size(STACK_SIZE).build().ok())?
+    });
+    let next = AtomicUsize::new(0);
+    let take_jobs = |db: &Database| {
+        let jobs = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        jobs.take_while(|&index| index < count).for_each(|index| work(db, index));
+    };
+    let Some(helpers) = &*HELPERS else { return take_jobs(db) };
+    helpers.in_place_scope(|scope| {
+        for _ in 0..helpers.current_num_threads().min(count.saturating_sub(1)) {
+            let (db, take_jobs) = (db.clone(), &take_jobs);
+            scope.spawn(move |_| take_jobs(&db));
         }
-        None => (0..count).for_each(|index| work(db, index)),
-    }
+        take_jobs(db);
+    });
 }

@@ -7,6 +7,7 @@ use clef_compiler::{Artifact, Compiler, DiskHost, Emulator, Host, Report, Size, 
 
 use crate::arguments::BuildArguments;
 use crate::messages::{self, Reporter};
+use crate::output::Output;
 use crate::timings::Timings;
 use crate::{Failure, output, size};
 
@@ -16,6 +17,9 @@ pub struct Session {
     pub compiler: Compiler,
     arguments: BuildArguments,
     timings: Option<Timings>,
+    output: Output,
+    /// Whether the process ends after one job.
+    is_last_job: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,11 +43,18 @@ impl Session {
     pub fn open(arguments: BuildArguments) -> Self {
         let entry = arguments.path.clone().unwrap_or_else(nearest_project);
         let timings = arguments.timings.then(Timings::start);
-        Self { compiler: Compiler::new(DiskHost, entry, arguments.options()), arguments, timings }
+        Self {
+            compiler: Compiler::new(DiskHost, entry, arguments.options()),
+            arguments,
+            timings,
+            output: Output::default(),
+            is_last_job: false,
+        }
     }
 
     /// Runs the only job of the process, which then ends without the cost of freeing what the compiler holds.
-    pub fn finish(self, job: Job) -> Result<Built, Failure> {
+    pub fn finish(mut self, job: Job) -> Result<Built, Failure> {
+        self.is_last_job = true;
         std::mem::ManuallyDrop::new(self).run(job)
     }
 
@@ -60,13 +71,16 @@ impl Session {
         }
         let reporter = Reporter { format: self.arguments.message_format, folder: self.compiler.folder() };
         reporter.diagnostics(&report.diagnostics);
-        let written = output::write(&folder, &report.artifacts).map_err(|error| {
+        let written = self.output.write(&folder, &report.artifacts).map_err(|error| {
             let hint = "check the folder and the free space, or choose another with `--out`";
             messages::refuse(&format!("cannot write to {}: {error}", folder.display()), hint)
         });
         let outcome = written.as_ref().map_err(|failure| *failure).and_then(|_| verdict(&report));
         reporter.finished(&report, &folder, outcome.is_ok(), started.elapsed());
         self.timings.iter().for_each(Timings::print);
+        if !self.is_last_job {
+            self.output.prepare_next(&folder, &report.artifacts);
+        }
         let elf = folder.join(report.artifacts.first().map_or("", |artifact| &artifact.name));
         let uf2 = report.artifacts.iter().find(|file| file.name.ends_with(".uf2")).map(|file| folder.join(&file.name));
         outcome.map(|()| Built {

@@ -38,10 +38,10 @@ impl Firmware {
         };
         let artifact = |kind| {
             let (extension, bytes) = match kind {
-                Emit::Elf => ("elf", image.elf(board.architecture)),
-                Emit::Bin => ("bin", image.flash.clone()),
-                Emit::Hex => ("hex", formats::hex(image.origin, &image.flash)),
-                Emit::Uf2 => ("uf2", formats::uf2(image.origin, &image.flash, family)),
+                Emit::Elf => ("elf", image.elf(db, board.architecture)),
+                Emit::Bin => ("bin", image.flash()),
+                Emit::Hex => ("hex", formats::hex(image.origin, &image.flash())),
+                Emit::Uf2 => ("uf2", formats::uf2(image.origin, &image.flash(), family)),
                 Emit::Map => ("map", image.map().into_bytes()),
                 Emit::Asm => ("asm", listing(&|instance| clef_thumb::listing(db, instance))),
                 Emit::Ir => (

@@ -10,7 +10,7 @@ use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::gateway::Stale;
 use clef_front::{Db, Loc, parallel};
 use clef_image::formats::{self, RP2040_BOOT_CODE_SIZE};
-use clef_image::{Fragment, Linker, MemoryMap, Walk};
+use clef_image::{Fragment, Linker, MemoryMap};
 use clef_ir::{Instance, Symbol, optimise};
 use clef_middle::{HandlerFacts, HandlerFault, Settings, analyse_handlers};
 use clef_thumb::Core;
@@ -92,7 +92,7 @@ impl Firmware {
         let image = self.linker.link(db, &boot);
         let image = image.map_err(|overflow| Failure::DoesNotFit(limits::does_not_fit(&overflow, memory)))?;
         let size = Size {
-            flash: image.flash.len() as u32,
+            flash: image.flash_size(),
             ram: image.ram_size(),
             region: image.region_size(),
             stack: self.linker.stack_bound(db),
@@ -115,14 +115,14 @@ impl Firmware {
         let mut has_checked_overflow = false;
         loop {
             let table = vectors.table(self.startup);
-            let walk = self.compile_reachable(db, table);
-            memory.has_region = self.linker.has_reached(&walk, clef_thumb::allocator());
+            self.compile_reachable(db, table);
+            memory.has_region = self.linker.has_reached(clef_thumb::allocator());
             if Settings::get(db).counts(db) != memory.has_region {
                 Settings::get(db).set_counts(db).to(memory.has_region);
                 self.linker.invalidate_all();
                 continue;
             }
-            let uses_fpu = self.linker.has_reached_fpu(&walk);
+            let uses_fpu = self.linker.has_reached_fpu();
             if std::mem::replace(&mut self.startup.uses_fpu, uses_fpu) != uses_fpu {
                 continue;
             }
@@ -197,23 +197,23 @@ impl Firmware {
     }
 
     #[tracing::instrument(skip_all, name = "schedule")]
-    fn compile_reachable(&mut self, db: &mut Database, vector_table: Symbol) -> Walk {
+    fn compile_reachable(&mut self, db: &mut Database, vector_table: Symbol) {
         let compile = |db: &dyn Db, &symbol: &Symbol| -> Arc<Fragment> {
             match symbol {
                 Symbol::Function(instance) => clef_thumb::code(db, instance).clone(),
                 _ => Arc::new(clef_thumb::data(db, symbol)),
             }
         };
-        let mut walk = self.linker.start_walk(vector_table);
+        self.linker.start_walk(vector_table);
         loop {
-            let stale = self.linker.next_stale(&mut walk);
+            let stale = self.linker.next_stale();
             if stale.is_empty() {
-                return walk;
+                return;
             }
             for batch in stale.chunks(LARGEST_BATCH) {
                 for (&symbol, fragment) in batch.iter().zip(parallel::map(db, batch, FEWEST_PARALLEL_SYMBOLS, compile))
                 {
-                    self.linker.supply(&mut walk, symbol, fragment);
+                    self.linker.supply(symbol, fragment);
                 }
                 salsa::Database::trigger_lru_eviction(db);
             }
