@@ -100,6 +100,11 @@ impl Linker {
         stale.into_iter().map(|id| self.entries[id as usize].symbol).collect()
     }
 
+    /// How many symbols the last walk reached, and how many any has met.
+    pub fn symbol_counts(&self) -> (usize, usize) {
+        (self.walk.found_count(), self.entries.len())
+    }
+
     /// Whether the finished walk has come to `symbol`.
     pub fn has_reached(&self, symbol: Symbol) -> bool {
         self.ids.get(&symbol).is_some_and(|&id| self.walk.is_seen[id as usize])

@@ -30,6 +30,10 @@ impl Walk {
         }
     }
 
+    pub fn found_count(&self) -> usize {
+        self.found.len()
+    }
+
     fn start_afresh(&mut self, root: SymbolId) {
         self.found.clear();
         self.is_seen.fill(false);

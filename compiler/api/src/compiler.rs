@@ -56,6 +56,9 @@ pub(crate) enum Job {
 /// A check of a program without a board goes as far as code generation, with this one.
 const STAND_IN_BOARD: &str = "qemu-m33";
 
+/// Leftovers below this count take too little memory to be worth a cold build.
+const FEWEST_LEFTOVERS: usize = 1000;
+
 pub struct Compiler {
     host: Box<dyn Host>,
     entry: PathBuf,
@@ -65,6 +68,8 @@ pub struct Compiler {
     firmware: Firmware,
     inputs: Inputs,
     assets: Assets,
+    /// The most definitions and symbols that one build has had.
+    largest_program: usize,
 }
 
 /// What has been read from the host, and what has to be read again.
@@ -94,6 +99,7 @@ impl Compiler {
             firmware,
             inputs: Inputs::default(),
             assets: Assets::default(),
+            largest_program: 0,
         }
     }
 
@@ -186,11 +192,26 @@ impl Compiler {
     fn run(&mut self, job: Job) -> Report {
         let mut report = Report::default();
         with_large_stack(|| {
+            self.drop_leftovers();
             let problems = self.compile(job, &mut report).err().unwrap_or_default();
             report.diagnostics.extend(problems.into_iter().map(Into::into));
         });
         report.executed = self.db.take_executed();
         report
+    }
+
+    /// Salsa keeps the results for a definition or an instance that is gone. Once those are a good part of all, this
+    /// starts over, which costs a cold build and makes the memory of a long session level off.
+    fn drop_leftovers(&mut self) {
+        let (definitions, symbols) = (self.publisher.definition_counts(&self.db), self.firmware.symbol_counts());
+        self.largest_program = self.largest_program.max(definitions.0 + symbols.0);
+        let leftovers = (definitions.1 + symbols.1).saturating_sub(self.largest_program);
+        if leftovers > FEWEST_LEFTOVERS.max(self.largest_program / 4) {
+            self.db = Database::new();
+            (self.publisher, self.firmware) = (Publisher::default(), Firmware::new(&self.db));
+            (self.assets, self.largest_program) = (Assets::default(), 0);
+            self.everything_changed();
+        }
     }
 
     fn compile(&mut self, job: Job, report: &mut Report) -> Result<(), Vec<Problem>> {

@@ -141,6 +141,37 @@ fn a_comment_in_the_manifest_runs_no_query() {
     assert_eq!(queries(&report), [""; 0]);
 }
 
+#[test]
+fn an_edit_encodes_the_debug_entries_of_what_it_compiles() {
+    let mut project = Project::built();
+    let comment = project.edit("Library.clef", "module Library", "// A comment.\nmodule Library");
+    assert_eq!(runs(&comment, "debug_entries"), 0);
+    let body = project.edit("Library.clef", "sum * 31", "sum * 37");
+    assert_eq!((runs(&body, "debug_entries"), runs(&body, "debug_unit")), (1, 1));
+}
+
+#[test]
+fn an_edit_that_drops_a_call_does_not_compile_the_callee() {
+    let mut project = Project::built();
+    project.host.set("Library.clef", LIBRARY.replace("sum * 5", "sum * 9"));
+    project.compiler.file_changed("Library.clef".as_ref());
+    let report = project.edit("Main.clef", " + Library.spread (Library.scale seed)", "");
+    assert_compiled(&report, &["Main.main"]);
+}
+
+#[test]
+fn many_deleted_definitions_make_the_compiler_start_over_once() {
+    let unused = |name: &str| (0..1500).map(|index| format!("let {name}{index} = 0\n")).collect::<String>();
+    let mut project = Project::built();
+    project.edit("Main.clef", "[<EntryPoint>]", &format!("{}[<EntryPoint>]", unused("first")));
+    assert_eq!(queries(&project.rebuild()), [""; 0]);
+    let renamed = project.edit("Main.clef", &unused("first"), &unused("second"));
+    let afresh = project.rebuild();
+    assert!(afresh.executed.functions("machine_code").contains(&"Library.checksum".to_owned()));
+    assert_eq!(afresh.artifacts, renamed.artifacts);
+    assert_eq!(queries(&project.rebuild()), [""; 0]);
+}
+
 struct Project {
     host: MemoryHost,
     compiler: Compiler,

@@ -4,6 +4,8 @@
 //! useful if some value matches it and none of the rows above. An arm that is not useful is unreachable, and if a row
 //! of wildcards is useful after all arms, the value that shows it is a missing case.
 
+use rustc_hash::FxHashMap;
+
 use crate::diagnostic::{Code, Diagnostic};
 use crate::gateway::View;
 use crate::typed::{Body, Expr, ExprKind, Pattern, PatternKind, Statement, ViewKey};
@@ -30,7 +32,7 @@ struct Checker<'a> {
     diagnostics: Vec<Diagnostic<Loc>>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Constructor {
     Parts,
     Case(u32),
@@ -43,6 +45,38 @@ enum Constructor {
 
 /// The patterns of one row, the first column last. `None` is a wildcard.
 type Row<'a> = Vec<Option<&'a Pattern>>;
+
+/// Rows by the constructors in their first column, which spares each case of a long match a pass over all others.
+#[derive(Default)]
+struct RowIndex {
+    /// Each with its arity.
+    constructors: FxHashMap<Constructor, (usize, Vec<usize>)>,
+    wildcards: Vec<usize>,
+}
+
+impl RowIndex {
+    fn add(&mut self, number: usize, head: Option<&Pattern>) {
+        let mut heads = Vec::new();
+        alternatives(head, &mut heads);
+        for head in heads {
+            match head.and_then(constructor) {
+                Some((found, parts)) => {
+                    self.constructors.entry(found).or_insert((parts.len(), Vec::new())).1.push(number)
+                }
+                None => self.wildcards.push(number),
+            }
+        }
+    }
+
+    /// The rows that can match one of `wanted`, in their order.
+    fn select<'a>(&self, rows: &[Row<'a>], wanted: &[Constructor]) -> Vec<Row<'a>> {
+        let named = wanted.iter().filter_map(|wanted| self.constructors.get(wanted)).flat_map(|entry| &entry.1);
+        let mut numbers: Vec<usize> = named.chain(&self.wildcards).copied().collect();
+        numbers.sort_unstable();
+        numbers.dedup();
+        numbers.into_iter().map(|number| rows[number].clone()).collect()
+    }
+}
 
 impl<'a> Checker<'a> {
     fn expression(&mut self, expr: &'a Expr) {
@@ -72,12 +106,18 @@ impl<'a> Checker<'a> {
     fn arms(&mut self, site: Site, arms: impl IntoIterator<Item = (&'a Pattern, bool)>) {
         self.fuel = FUEL;
         let mut rows: Vec<Row> = Vec::new();
+        let mut index = RowIndex::default();
         for (pattern, has_guard) in arms {
-            if self.witness(&rows, vec![Some(pattern)]).is_none() && self.fuel > 0 {
+            let mut heads = Vec::new();
+            alternatives(Some(pattern), &mut heads);
+            let wanted: Option<Vec<_>> = heads.into_iter().map(|head| Some(constructor(head?)?.0)).collect();
+            let selected = wanted.map(|wanted| index.select(&rows, &wanted));
+            if self.witness(selected.as_ref().unwrap_or(&rows), vec![Some(pattern)]).is_none() && self.fuel > 0 {
                 let hint = "the arms above it match all that it does: move it up, or check for a misspelt case above";
                 self.warn(Code::UnreachableArm, pattern.site, "this arm is never reached".to_owned(), hint);
             }
             if !has_guard {
+                index.add(rows.len(), Some(pattern));
                 rows.push(vec![Some(pattern)]);
             }
         }
@@ -113,11 +153,14 @@ impl<'a> Checker<'a> {
         let mut heads = Vec::new();
         rows.iter().for_each(|row| alternatives(row.last().copied().flatten(), &mut heads));
         let ty = heads.iter().flatten().next().map_or_else(Ty::error, |pattern| pattern.ty);
-        let used: Vec<_> = heads.into_iter().flatten().filter_map(constructor).collect();
-        let all = self.constructors(ty, used.first().map(|first| first.0));
-        let arity_of = |wanted: &Constructor| used.iter().find(|entry| entry.0 == *wanted).map(|entry| entry.1.len());
+        let all = self.constructors(ty, heads.into_iter().flatten().find_map(constructor).map(|first| first.0));
+        let mut index = RowIndex::default();
+        rows.iter().enumerate().for_each(|(number, row)| index.add(number, row.last().copied().flatten()));
+        let arity_of = |wanted: &Constructor| index.constructors.get(wanted).map(|entry| entry.0);
         if !all.is_empty() && all.iter().all(|constructor| arity_of(constructor).is_some()) {
-            return all.iter().find_map(|wanted| self.under(ty, *wanted, vec![None; arity_of(wanted)?], rows, rest));
+            return all.iter().find_map(|&wanted| {
+                self.under(ty, wanted, vec![None; arity_of(&wanted)?], &index.select(rows, &[wanted]), rest)
+            });
         }
         let mut values = self.witness(&specialise(rows, None, 0), rest.clone())?;
         let missing = all.iter().find(|constructor| arity_of(constructor).is_none());

@@ -204,7 +204,7 @@ pub struct View {
     pub key: ViewKey,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ViewKey {
     Global(DefId),
     Site(Site),

@@ -58,6 +58,10 @@ impl Firmware {
         self.linker.invalidate(stale);
     }
 
+    pub fn symbol_counts(&self) -> (usize, usize) {
+        self.linker.symbol_counts()
+    }
+
     pub fn build(
         &mut self,
         db: &mut Database,

@@ -54,6 +54,7 @@ pub struct Publisher {
 struct FileState {
     id: FileId,
     modules: Vec<ModuleInfo>,
+    definition_count: usize,
     program: Program,
     diagnostics: Vec<Diagnostic<Span>>,
 }
@@ -75,7 +76,13 @@ impl Publisher {
         if packages == self.packages {
             return;
         }
-        let state = |&id| FileState { id, modules: Vec::new(), program: Program::default(), diagnostics: Vec::new() };
+        let state = |&id| FileState {
+            id,
+            modules: Vec::new(),
+            definition_count: 0,
+            program: Program::default(),
+            diagnostics: Vec::new(),
+        };
         self.files = packages.iter().flat_map(|package| &package.files).map(state).collect();
         self.order = self.files.iter().enumerate().map(|(index, file)| (file.id, index)).collect();
         self.edited = (0..self.files.len()).collect();
@@ -137,6 +144,12 @@ impl Publisher {
         self.files.iter().flat_map(|file| &file.diagnostics)
     }
 
+    /// How many definitions the project has, and how many it has ever had.
+    pub fn definition_counts(&self, db: &dyn Db) -> (usize, usize) {
+        let ever = db.gateway().defs.read().unwrap_or_else(PoisonError::into_inner).len();
+        (self.files.iter().map(|file| file.definition_count).sum(), ever)
+    }
+
     pub fn take_stale(&mut self) -> Stale {
         std::mem::take(&mut self.stale)
     }
@@ -193,6 +206,7 @@ impl Publisher {
     fn check(&mut self, db: &mut dyn Db, indexes: &[usize]) {
         let all = self.in_parallel(db, indexes.iter().copied(), |db, file| exports::checked_file(db, file).clone());
         for (&index, checked) in indexes.iter().zip(all) {
+            self.files[index].definition_count = checked.exports.len();
             checked.exports.into_iter().for_each(|export| self.publish(db, export));
             let file = &mut self.files[index];
             file.diagnostics = checked.diagnostics;
