@@ -8,14 +8,14 @@ import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 from racelib import cli
 from racelib.image import read_elf
 from racelib.project import write
 from racelib.shapes import SHAPES, ProjectShape
 from racelib.shell import RaceError, measure, run, started, work_folder
-from racelib.watch import SETTLE_S
+from racelib.watch import SETTLE_S, next_build
 
 
 class Times(TypedDict):
@@ -47,13 +47,6 @@ def typical(samples: list[float]) -> float:
 def expect(is_built: bool, should_build: bool) -> None:
     if is_built != should_build:
         raise RaceError("a build failed" if should_build else "a broken revision built")
-
-
-def next_build(lines: IO[str]) -> bool:
-    for line in lines:
-        if line.startswith('{"event":"built"'):
-            return bool(json.loads(line)["ok"])
-    raise RaceError("watch exited")
 
 
 def time_watcher(clefc: str, shape: ProjectShape, size: int, pairs: int, project: Path) -> float:
