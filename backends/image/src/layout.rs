@@ -191,11 +191,11 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
     for section in [&mut *rodata, data, bss] {
         section.symbols.sort_by_key(|&id| Reverse(extents[id as usize].alignment));
     }
-    // Start-up code copies and clears whole words.
+    // Start-up code copies and clears whole words, and at least one.
     let words = |section: &Section| {
         section.symbols.iter().map(|&id| u64::from(extents[id as usize].size)).sum::<u64>().next_multiple_of(4)
     };
-    let (data_size, ram_size) = (words(data), (words(data) + words(bss)).next_multiple_of(8));
+    let (data_size, ram_size) = (words(data), (words(data) + words(bss)).max(4).next_multiple_of(8));
     let overflow = |region, capacity, needed, reserved, sections: &[&Section]| {
         let mut largest: Vec<_> =
             sections.iter().flat_map(|section| &section.symbols).map(|&id| (id, extents[id as usize].size)).collect();

@@ -59,6 +59,8 @@ pub(crate) struct Inst {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Plain,
+    /// An access to a device, which is never joined with another.
+    Volatile,
     /// The one definition of a register that is cheaper to compute again than to spill.
     Constant(Reg, Word),
     /// All read before any is written. These alone may take and leave their values in spill slots.

@@ -50,7 +50,7 @@ fn branches_reach_exactly_as_far_as_the_architecture_says() {
     }
 }
 
-const FORMS: u32 = 29;
+const FORMS: u32 = 31;
 
 /// A new instruction needs a number here, and then the tests above fail until [`random_instruction`] makes it.
 fn form(instruction: Instruction) -> u32 {
@@ -85,6 +85,8 @@ fn form(instruction: Instruction) -> u32 {
         DataBarrier | MemoryBarrier | DisableInterrupts => 27,
         InstructionBarrier => 28,
         Fpu(_) => 29,
+        Advance { .. } => 30,
+        Pair { .. } => 31,
     }
 }
 
@@ -161,7 +163,9 @@ fn random_instruction(rng: &mut Rng) -> Instruction {
     let saved = rng.u16(..) & pick(rng, &[0xFF, 0x1FFF, 0x0110]);
     let stack_op = pick(rng, &[Alu::Add, Alu::Sub]);
     let on_stack = |dst, right| I::Alu { op: stack_op, dst, left: Reg::SP, right, set_flags: false };
-    match rng.u32(..43) {
+    match rng.u32(..45) {
+        43 => I::Advance { is_load: flag, data: dst, base: other },
+        44 => I::Pair { is_load: flag, data: [dst, right], base: pick(rng, &[other, Reg::SP]), offset },
         0 | 1 => I::Move { dst, src: operand(rng) },
         2 => I::MoveNot { dst, src: operand(rng) },
         3..12 => I::Alu { op: operation(rng), dst, left, right: operand(rng), set_flags: flag },

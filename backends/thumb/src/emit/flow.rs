@@ -3,14 +3,12 @@
 use clef_ir::optimise::Goal;
 use rustc_hash::FxHashMap;
 
-use super::Origin;
 use super::assemble::{Item, Label};
+use super::{Items, Origin, peephole};
 use crate::Options;
 use crate::allocate::{Allocated, Step};
 use crate::isa::{Instruction, Reg};
 use crate::mir::Function;
-
-type Items = Vec<(Item, Origin)>;
 
 /// The layout order, except that the moves of a loop's back edge go before its header and fall into it. A round then
 /// ends in one branch, at the price of one jump on entry.
@@ -37,6 +35,11 @@ pub(super) fn block_order(function: &Function, allocated: &Allocated) -> Vec<usi
 
 pub(super) fn improve(mut items: Items, mut label_count: u32, options: Options) -> Items {
     straighten(&mut items, label_count, options);
+    peephole::run_short_arms_early(&mut items, options.isa);
+    if options.goal == Goal::Speed {
+        items = peephole::copy_loop_ends(items, &mut label_count);
+    }
+    straighten(&mut items, label_count, options);
     const MERGING_ROUNDS: u32 = 3;
     for _ in 0..MERGING_ROUNDS {
         if options.goal != Goal::Size || !merge_tails(&mut items, &mut label_count) {
@@ -44,7 +47,7 @@ pub(super) fn improve(mut items: Items, mut label_count: u32, options: Options) 
         }
         straighten(&mut items, label_count, options);
     }
-    items
+    peephole::join_neighbours(items, options)
 }
 
 fn straighten(items: &mut Items, label_count: u32, options: Options) {
@@ -59,7 +62,7 @@ fn straighten(items: &mut Items, label_count: u32, options: Options) {
     }
 }
 
-fn label_places(items: &Items, label_count: u32) -> Vec<usize> {
+pub(super) fn label_places(items: &Items, label_count: u32) -> Vec<usize> {
     let mut places = vec![0; label_count as usize];
     for (place, (item, _)) in items.iter().enumerate() {
         if let Item::Label(label) = item {
@@ -101,12 +104,17 @@ fn forward_jumps(items: &mut Items, label_count: u32, options: Options) {
                     .iter()
                     .position(|(next, _)| !matches!(next, Item::Label(_)))
                     .map(|skipped| place + 1 + skipped)
-            && (options.goal == Goal::Speed || exit.least_size(options.isa) == Some(2))
+            && (options.goal == Goal::Speed || exit.least_size(options.isa) == Some(2) && !follows_branch(items, place))
         {
             item = Item::Plain(exit);
         }
         items[place].0 = item;
     }
+}
+
+/// A jump there becomes part of the branch.
+fn follows_branch(items: &Items, place: usize) -> bool {
+    matches!(items[..place].last(), Some((Item::Branch { .. }, _)))
 }
 
 /// Drops the labels that nothing names, and the code that nothing reaches.
@@ -158,8 +166,9 @@ fn merge_tails(items: &mut Items, label_count: &mut u32) -> bool {
                 ends.entry(Some(*label)).or_default().insert(0, place)
             }
             Item::Jump(label) => ends.entry(Some(*label)).or_default().push(place),
+            // The last return stays, as the code before it would have to jump.
             Item::Plain(Instruction::Pop(_) | Instruction::BranchExchange(_)) if item.ends_flow() => {
-                ends.entry(None).or_default().push(place + 1)
+                ends.entry(None).or_default().insert(0, place + 1)
             }
             _ => {}
         }
@@ -177,7 +186,7 @@ fn merge_tails(items: &mut Items, label_count: &mut u32) -> bool {
                     })
                     .count()
             };
-            let worthwhile = if destination.is_some() { 1 } else { 2 };
+            let worthwhile = if destination.is_some() || follows_branch(items, end - 1) { 1 } else { 2 };
             match kept
                 .iter()
                 .take(COMPARED)

@@ -4,20 +4,25 @@ mod assemble;
 mod debug;
 mod flow;
 mod frame;
+mod peephole;
 mod switch;
 mod values;
 
 use clef_front::Loc;
 use clef_image::Fragment;
 use clef_ir::Condition;
+use clef_ir::optimise::Goal;
 use indexmap::IndexMap;
 
 use self::assemble::{Item, Label};
 use self::frame::Frame;
 use crate::Options;
 use crate::allocate::{Allocated, Step};
-use crate::isa::{Comparison, Instruction, Operand, Reg};
+use crate::isa::{Comparison, Instruction, Isa, Operand, Reg};
 use crate::mir::{Function, Inst, Kind, Target};
+
+/// About the instructions that a 16-bit conditional branch reaches over.
+const SHORT_BRANCH_REACH: usize = 130;
 
 /// With `listing`, also writes the code as text.
 pub(crate) fn emit(
@@ -33,10 +38,18 @@ pub(crate) fn emit(
             options,
             frame: Frame::new(function, allocated, is_huge),
             is_huge,
+            has_traps_in_line: function.insts.len() > SHORT_BRANCH_REACH
+                && (options.goal == Goal::Size || options.isa == Isa::Thumb1),
             items: Vec::with_capacity(2 * function.insts.len()),
             label_count: function.blocks.len() as u32,
             traps: IndexMap::new(),
-            origin: Origin { loc: function.loc, depth: function.incoming_bytes, popped: 0, step: 0 },
+            origin: Origin {
+                loc: function.loc,
+                depth: function.incoming_bytes,
+                popped: 0,
+                is_volatile: false,
+                step: 0,
+            },
             deepest: function.incoming_bytes,
         };
         emitter.function(function, allocated, &order);
@@ -50,7 +63,9 @@ pub(crate) fn emit(
     attempt(false).or_else(|| attempt(true)).expect("a function of under 16 MB assembles")
 }
 
-/// What a debugger needs to know of an item.
+type Items = Vec<(Item, Origin)>;
+
+/// Where an item comes from.
 #[derive(Clone, Copy, PartialEq)]
 struct Origin {
     loc: Loc,
@@ -58,6 +73,7 @@ struct Origin {
     depth: u32,
     /// For a call, the bytes that the callee pops.
     popped: u32,
+    is_volatile: bool,
     /// How many steps of the allocated code come before it.
     step: u32,
 }
@@ -66,7 +82,8 @@ struct Emitter {
     options: Options,
     frame: Frame,
     is_huge: bool,
-    items: Vec<(Item, Origin)>,
+    has_traps_in_line: bool,
+    items: Items,
     /// The first labels are those of the blocks.
     label_count: u32,
     /// Each check has its own trap, so that the address of a fault tells the line.
@@ -108,6 +125,11 @@ impl Emitter {
         self.origin.loc = inst.loc;
         match inst.kind {
             Kind::Plain => inst.body.iter().for_each(|&instruction| self.instruction(instruction)),
+            Kind::Volatile => {
+                self.origin.is_volatile = true;
+                inst.body.iter().for_each(|&instruction| self.instruction(instruction));
+                self.origin.is_volatile = false;
+            }
             Kind::LoadFrame(dst, place) => self.load_frame(dst, self.frame.offset(place)),
             Kind::StoreFrame(src, place) => self.store_frame(src, self.frame.offset(place)),
             Kind::Call { target, stack_bytes, .. } => {
@@ -120,6 +142,13 @@ impl Emitter {
                 self.adjust_stack(-i64::from(stack_bytes), None);
             }
             Kind::Semihost => self.instruction(Instruction::Breakpoint(0xAB)),
+            // A far branch to a trap would take more room than a short one over it.
+            Kind::Check(condition) if self.has_traps_in_line => {
+                let passed = self.label();
+                self.test_and_branch(&inst.body, condition, passed);
+                self.instruction(Instruction::Undefined);
+                self.push(Item::Label(passed));
+            }
             Kind::Check(condition) => {
                 let fresh = self.label();
                 let trap = *self.traps.entry(inst.loc).or_insert(fresh);
@@ -155,12 +184,32 @@ impl Emitter {
                 &[Instruction::Compare { op: Comparison::Cmp, left, right: Operand::Imm(0) }],
                 Condition::Equal | Condition::NotEqual,
             ) => {
-                let is_tested = matches!(self.items.last(), Some((Item::Plain(previous), _)) if previous.tests(left, self.options.isa));
-                zero_test = (!is_tested).then_some(left);
+                zero_test = (!self.use_flags_of(left)).then_some(left);
             }
             _ => body.iter().for_each(|&instruction| self.instruction(instruction)),
         }
         self.push(Item::Branch { condition, zero_test, target });
+    }
+
+    /// Whether the instruction that has just set a register can also tell if that is zero. If so, it is made to.
+    fn use_flags_of(&mut self, reg: Reg) -> bool {
+        let isa = self.options.isa;
+        for (item, _) in self.items.iter_mut().rev().take(3) {
+            let Item::Plain(instruction) = item else { return false };
+            match instruction {
+                &mut Instruction::Alu { op, dst, left, right, .. } if dst == reg && left != Reg::SP => {
+                    let setting = Instruction::Alu { op, dst, left, right, set_flags: true };
+                    let has_form = setting.encode(isa).is_some();
+                    *instruction = if has_form { setting } else { *instruction };
+                    return has_form;
+                }
+                _ if instruction.tests(reg, isa) => return true,
+                &mut (Instruction::Load { dst, .. } | Instruction::Move { dst, .. }) if dst == reg => return false,
+                _ if instruction.keeps_flags() => {}
+                _ => return false,
+            }
+        }
+        false
     }
 
     /// Emits the shortest form. Where the core has only a two-operand one, a copy comes first.

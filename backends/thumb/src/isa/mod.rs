@@ -196,6 +196,19 @@ pub enum Instruction {
         src: Reg,
         address: Address,
     },
+    /// `LDM` or `STM` of one word, which then adds four to the base.
+    Advance {
+        is_load: bool,
+        data: Reg,
+        base: Reg,
+    },
+    /// `LDRD` or `STRD`
+    Pair {
+        is_load: bool,
+        data: [Reg; 2],
+        base: Reg,
+        offset: i32,
+    },
     Push(u16),
     Pop(u16),
     Branch {
@@ -327,6 +340,11 @@ impl Instruction {
         let sets_flags = bits < 0x4400;
         let gives = matches!(self, Self::Move { dst, .. } | Self::Alu { dst, .. } | Self::Shift { dst, .. } | Self::Multiply { dst, .. } if dst == reg);
         sets_flags && gives
+    }
+
+    /// Whether its encodings leave the flags alone.
+    pub(crate) fn keeps_flags(self) -> bool {
+        matches!(self, Self::Store { .. } | Self::Load { .. } | Self::Move { src: Operand::Reg(_), .. })
     }
 
     /// Uses come before definitions.

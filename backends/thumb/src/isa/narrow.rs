@@ -33,6 +33,9 @@ pub(super) fn encode(instruction: Instruction, isa: Isa) -> Option<u16> {
         }
         Load { width, dst, address } => access(true, width, low(dst)?, address)?,
         Store { width, src, address } if !width.is_signed() => access(false, width, low(src)?, address)?,
+        Advance { is_load, data, base } if data != base => {
+            0xC000 | u32::from(is_load) << 11 | low(base)? << 8 | 1 << low(data)?
+        }
         Push(registers) => 0xB400 | register_list(registers, Reg::LR)?,
         Pop(registers) => 0xBC00 | register_list(registers, Reg::PC)?,
         Branch { condition: Some(condition), offset } => {

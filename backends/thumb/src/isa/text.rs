@@ -44,6 +44,10 @@ impl Instruction {
                 format!("ldr{}{}{wide} {dst}, {address}", if width.is_signed() { "s" } else { "" }, size_letter(width))
             }
             Store { width, src, address } => format!("str{}{wide} {src}, {address}", size_letter(width)),
+            Advance { is_load, data, base } => format!("{}mia {base}!, {{{data}}}", if is_load { "ld" } else { "st" }),
+            Pair { is_load, data: [low, high], base, offset } => {
+                format!("{}rd {low}, {high}, [{base}, #{offset}]", if is_load { "ld" } else { "st" })
+            }
             Push(registers) => format!("push{wide} {}", list(registers)),
             Pop(registers) => format!("pop{wide} {}", list(registers)),
             Branch { condition, offset } => {

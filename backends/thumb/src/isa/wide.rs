@@ -44,6 +44,15 @@ pub(super) fn encode(instruction: Instruction) -> Option<Halves> {
         }
         Load { width, dst, address } => access(true, width, dst, address)?,
         Store { width, src, address } if !width.is_signed() => access(false, width, src, address)?,
+        Pair { is_load, data: [low, high], base, offset: offset @ -1020..=1020 }
+            if offset % 4 == 0 && (!is_load || low != high) && base != Reg::PC =>
+        {
+            let direction = u32::from(offset >= 0) << 7;
+            (
+                0xE940 | direction | u32::from(is_load) << 4 | base.0,
+                low.0 << 12 | high.0 << 8 | (offset.unsigned_abs() / 4),
+            )
+        }
         Push(registers) if registers.count_ones() > 1 => (0xE92D, registers.into()),
         Pop(registers) if registers.count_ones() > 1 => (0xE8BD, registers.into()),
         Branch { condition: Some(condition), offset } => {

@@ -95,6 +95,18 @@ impl Selector<'_> {
             let src = self.register(inner);
             return self.extract(dst, src, lowest as u32, width);
         }
+        // Two short shifts do for a shift, a mask and the mask's constant.
+        if let Some((inner, raised)) = self.ir.as_binary_with_integer(left, ShiftLeft)
+            && op == And
+            && number.count_ones() == width
+            && (raised as u32) < width
+            && width < 32
+            && self.is_foldable(left)
+        {
+            let src = self.register(inner);
+            let top = self.computed(ShiftLeft, src, 32 - width + raised as u32);
+            return self.register_with_number(ShiftRightUnsigned, dst, top, 32 - width);
+        }
         if (op, number) == (Xor, u32::MAX) {
             let src = self.operand(left);
             return self.emit(Instruction::MoveNot { dst, src });

@@ -22,6 +22,14 @@ impl Selector<'_> {
         }
         let masked = self.ir.as_binary(left, BinaryOp::And).filter(|_| is_equality && self.is_foldable(left));
         match (self.ir.as_integer(right), masked) {
+            (Some(0), Some((bits, mask)))
+                if let Some((op, amount)) = self.ir.as_integer(mask).and_then(shift_that_keeps)
+                    && (!self.has_thumb2() || !self.is_hot()) =>
+            {
+                let bits = self.register(bits);
+                let kept = self.computed(op, bits, amount);
+                self.test_number(condition, kept, 0)
+            }
             (Some(0), Some((bits, mask))) => (smallvec![self.test_bits(bits, mask)], condition),
             (Some(bit), Some((bits, mask)))
                 if (bit as u32).is_power_of_two() && self.ir.as_integer(mask) == Some(bit) =>
@@ -131,4 +139,11 @@ impl Selector<'_> {
             _ => self.wide_test(condition.swapped(), right, left),
         }
     }
+}
+
+/// The shift that drops all bits but those of a mask at either end of the word. It is short, and sets the zero flag.
+fn shift_that_keeps(mask: i64) -> Option<(BinaryOp, u32)> {
+    let (mask, dropped) = (mask as u32, (mask as u32).count_zeros());
+    let shifts = [(BinaryOp::ShiftLeft, mask.leading_zeros()), (BinaryOp::ShiftRightUnsigned, mask.trailing_zeros())];
+    shifts.into_iter().find(|&(_, amount)| amount == dropped && (1..32).contains(&amount))
 }

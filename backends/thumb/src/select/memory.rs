@@ -91,10 +91,22 @@ impl Selector<'_> {
             Op::New(shape) => self.initialise(value, shape),
             Op::VolatileStore(scalar) => {
                 self.transfer(false, scalar, inst.args[1], inst.args[0], 0);
+                self.mark_volatile();
                 self.await_fpu_access(inst.args[0]);
             }
-            _ => self.transfer(true, inst.ty, value, inst.args[0], 0),
+            _ => {
+                self.transfer(true, inst.ty, value, inst.args[0], 0);
+                self.mark_volatile();
+            }
         }
+    }
+
+    fn mark_volatile(&mut self) {
+        self.output
+            .last_mut()
+            .filter(|access| access.kind == Kind::Plain)
+            .into_iter()
+            .for_each(|access| access.kind = Kind::Volatile);
     }
 
     /// Stores the operands of a new object in its fields.

@@ -18,7 +18,7 @@ mod wide;
 use clef_front::Loc;
 use clef_image::CallTarget;
 use clef_ir::analysis::{Graph, Loops, sort_blocks_for_layout};
-use clef_ir::{Block, ExitKind, Function, Hook, Instance, Op, Scalar, Value};
+use clef_ir::{Block, Edge, ExitKind, Function, Hook, Instance, Op, Scalar, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
 
@@ -198,15 +198,18 @@ impl Selector<'_> {
     fn exit(&mut self, exit: &clef_ir::Exit) {
         let kind = match &exit.kind {
             ExitKind::Jump => {
-                let edge = &exit.edges[0];
-                let mut copies = Vec::new();
-                for (&param, &argument) in self.ir[edge.block].params.iter().zip(&edge.args) {
-                    copies.extend(self.halves(param).map(|half| (self.half(param, half), self.source(argument, half))));
-                }
-                self.copy(copies);
+                let is_early = self
+                    .graph
+                    .predecessors(self.block)
+                    .first()
+                    .is_some_and(|&source| self.shortcut(source) == Some(self.block));
+                self.pass_along(&exit.edges[0], |is_constant| !(is_early && is_constant));
                 Kind::Jump
             }
             ExitKind::Branch(condition) => {
+                if let Some(shortcut) = self.shortcut(self.block) {
+                    self.pass_along(&self.ir[shortcut].exit.edges[0], |is_constant| is_constant);
+                }
                 let (body, condition) = self.test(*condition, exit.args[0], exit.args[1]);
                 return self.push(body, Kind::Branch(condition));
             }
@@ -229,6 +232,40 @@ impl Selector<'_> {
             ExitKind::Unreachable => Kind::Unreachable,
         };
         self.push(SmallVec::new(), kind);
+    }
+
+    /// Copies those arguments of an edge that are `wanted`, by whether they are constants.
+    fn pass_along(&mut self, edge: &Edge, wanted: impl Fn(bool) -> bool) {
+        let mut copies = Vec::new();
+        for (&param, &argument) in self.ir[edge.block].params.iter().zip(&edge.args) {
+            if wanted(self.ir.as_constant(argument).is_some()) {
+                copies.extend(self.halves(param).map(|half| (self.half(param, half), self.source(argument, half))));
+            }
+        }
+        self.copy(copies);
+    }
+
+    /// Of the two short ways from a branch to a join, one that only passes a constant. If that is set before the branch,
+    /// the other way needs no jump over it.
+    fn shortcut(&self, block: Block) -> Option<Block> {
+        const LONGEST_ARM: usize = 6;
+        let (ExitKind::Branch(_), [first, second]) = (&self.ir[block].exit.kind, &self.ir[block].exit.edges[..]) else {
+            return None;
+        };
+        let onward = |arm: Block| {
+            let is_short = self
+                .ir
+                .code_in(arm)
+                .enumerate()
+                .all(|(index, inst)| index < LONGEST_ARM && !matches!(self.ir[inst].op, Op::Call(_)));
+            (self.ir[arm].exit.kind == ExitKind::Jump && is_short).then(|| &self.ir[arm].exit.edges[0])
+        };
+        let (one, other) = (onward(first.block)?, onward(second.block)?);
+        let constants =
+            |edge: &Edge| edge.args.iter().filter(|&&argument| self.ir.as_constant(argument).is_some()).count();
+        let mut arms = [(first.block, one), (second.block, other)].into_iter();
+        let shortcut = arms.find(|&(arm, edge)| self.ir.is_empty(arm) && constants(edge) == 1);
+        shortcut.filter(|_| one.block == other.block && !self.graph.is_loop_header(one.block)).map(|(arm, _)| arm)
     }
 
     fn push(&mut self, body: SmallVec<[Instruction; 1]>, kind: Kind) {

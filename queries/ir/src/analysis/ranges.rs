@@ -21,6 +21,8 @@ pub enum Finding {
     /// The operands of a signed division are not negative.
     Unsigned(Value),
     EdgeTaken(Block, usize),
+    /// The operand of a block's switch lies in this range.
+    SwitchWithin(Block, Interval),
     /// A new array has at most this many elements.
     CountAtMost(Value, i64),
 }
@@ -165,6 +167,7 @@ impl Walk<'_> {
             }
             ExitKind::Switch(cases) => {
                 let range = self.range(exit.args[0]);
+                self.findings.push(Finding::SwitchWithin(block, range));
                 let misses_all = !cases.iter().any(|case| (range.low..=range.high).contains(case));
                 exit.edge_taken(&[range.low]).filter(|_| range.low == range.high || misses_all)
             }

@@ -49,14 +49,24 @@ pub(super) fn isolate<'a>(function: &mut Function, regions: impl IntoIterator<It
         if !function.uses_in(block).any(is_foreign) {
             continue;
         }
-        let mut reads: Vec<(Value, Value)> = Vec::new();
-        let mut reroute = |function: &mut Function, value: &mut Value| {
+        let mut reads: Vec<Value> = Vec::new();
+        let mut read = |function: &mut Function, reads: &mut Vec<Value>, value: &mut Value| {
             if is_foreign(*value) {
                 let (ty, loc) = (function[*value].ty, function[*value].loc);
                 let variable = *variables.entry(*value).or_insert_with(|| function.variables.push(ty));
-                reads.push((*value, function.create(Op::Get(variable), ty, &[], loc)));
-                *value = reads[reads.len() - 1].1;
+                *value = function.create(Op::Get(variable), ty, &[], loc);
+                reads.push(*value);
             }
+        };
+        let mut reroute = |function: &mut Function, value: &mut Value| {
+            if !is_foreign(*value) || !matches!(function[*value].op, Op::Element(_)) {
+                return read(function, &mut reads, value);
+            }
+            // An address is computed again, as part of the access, in place of taking a register.
+            let mut address = function[*value].clone();
+            address.args.iter_mut().for_each(|operand| read(function, &mut reads, operand));
+            *value = function.values.push(address);
+            reads.push(*value);
         };
         let mut data = function[block].clone();
         for &inst in &data.insts {
@@ -65,7 +75,7 @@ pub(super) fn isolate<'a>(function: &mut Function, regions: impl IntoIterator<It
             function[inst].args = args;
         }
         data.exit.uses_mut().for_each(|value| reroute(function, value));
-        data.insts.splice(0..0, reads.into_iter().map(|(_, read)| read));
+        data.insts.splice(0..0, reads);
         function[block] = data;
     }
     for block in function.blocks.keys().filter(|&block| region_of[block].is_some()) {

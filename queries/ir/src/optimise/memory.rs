@@ -72,6 +72,7 @@ pub(super) fn forward(function: &mut Function) -> bool {
     }
     let graph = Graph::new(function);
     let loops = Loops::new(function, &graph);
+    let homes = if loops.all.is_empty() { SecondaryMap::new() } else { function.homes() };
     let mut at_exit: SecondaryMap<Block, Known> = SecondaryMap::new();
     let mut replacements = Replacements::default();
     let mut changed = false;
@@ -80,6 +81,15 @@ pub(super) fn forward(function: &mut Function) -> bool {
             graph.predecessors(block).iter().filter(|&&source| source < block).map(|&source| &at_exit[source]);
         let mut known = forward.next().cloned().unwrap_or_default();
         forward.for_each(|other| known.retain(|entry| other.contains(entry)));
+        // To load a value again is cheaper than to hold it through a loop.
+        let left = graph
+            .predecessors(block)
+            .iter()
+            .filter_map(|&source| loops.innermost(source))
+            .find(|around| !around.contains(block));
+        if let Some(around) = left {
+            known.retain(|&(_, value)| homes[value].is_none_or(|home| around.contains(home)));
+        }
         if let Some(around) = loops.innermost(block).filter(|around| around.header == block && !known.is_empty()) {
             let stores = stores_in(function, around);
             let is_safe = |cell: Cell| {

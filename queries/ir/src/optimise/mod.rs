@@ -4,18 +4,19 @@
 //! [`tidy`] leaves.
 
 mod addressing;
+mod division;
 mod duplicate;
 mod fold;
-mod hoist;
 mod inline;
+mod loops;
 mod memory;
 mod narrow;
 mod promote;
 mod replace;
+mod schedule;
 mod ssa;
 mod thread;
 mod tidy;
-mod unroll;
 
 pub use inline::{CallSite, cost, inline_calls, replace_calls};
 pub use ssa::construct_ssa;
@@ -40,7 +41,7 @@ pub fn simplify(function: &mut Function, statics: Statics) {
         let mut changed_shape = run(function, "folding", |function| fold::fold(function, statics));
         tidy(function);
         changed_shape |= run(function, "scalar replacement", promote::replace_records);
-        changed_shape |= run(function, "threading", |function| thread::thread_jumps(function, Goal::Size));
+        changed_shape |= run(function, "threading", thread::thread_constants);
         if !changed_shape {
             break;
         }
@@ -60,32 +61,60 @@ pub type Stride = fn(crate::Shape) -> u32;
 
 /// The last steps before a back end, which would only hinder inlining. Afterwards, every index counts bytes.
 pub fn finish(function: &mut Function, goal: Goal, stride: Stride, statics: Statics) {
-    const MAX_UNROLLED_DEPTH: u32 = 2;
+    let has_loops = function.blocks.iter().any(|(block, data)| data.exit.edges.iter().any(|edge| edge.block <= block));
+    thread(function, goal, statics);
+    while has_loops && run(function, "merging loops", loops::merge_nested_headers) {}
+    if has_loops && run(function, "rotation", |function| loops::rotate_loops(function, goal)) && goal == Goal::Speed {
+        simplify(function, statics);
+        improve(function, statics);
+        unroll(function, statics);
+    }
     if goal == Goal::Speed {
-        for _ in 0..MAX_UNROLLED_DEPTH {
-            if !run(function, "unrolling", unroll::unroll_loops) {
-                break;
-            }
-            simplify(function, statics);
-            improve(function, statics);
-        }
+        run(function, "filling switches", narrow::fill_switches);
     }
     for block in function.blocks.values_mut() {
         block.insts.retain(|&inst| !matches!(function.values[inst].op, Op::Assume(_)));
     }
     tidy(function);
     let mut changed = run(function, "addressing", addressing::split_offsets);
-    if goal == Goal::Speed {
-        changed |= run(function, "threading", |function| thread::thread_jumps(function, goal));
-        changed |= run(function, "promotion", promote::keep_statics_in_loops);
-        changed |= run(function, "rotation", unroll::rotate_loops);
-    }
-    changed |= run(function, "counting down", unroll::count_down);
+    changed |= run(function, "sharing divisions", division::share_divisions);
+    changed |= has_loops && run(function, "counting down", loops::count_down);
     changed |= run(function, "scaling", |function| addressing::scale_indexes(function, stride));
     if changed {
         simplify(function, statics);
     }
-    run(function, "hoisting", |function| hoist::hoist_invariants(function, goal));
+    run(function, "hoisting", |function| loops::hoist_invariants(function, goal));
+    run(function, "scheduling", schedule::schedule);
+}
+
+/// Each round makes the constants of one block known in the next.
+fn thread(function: &mut Function, goal: Goal, statics: Statics) {
+    const MAX_ROUNDS: u32 = 6;
+    let most_blocks = 4 * function.blocks.len() + 16;
+    for _ in 0..MAX_ROUNDS {
+        if function.blocks.len() > most_blocks
+            || !run(function, "threading", |function| thread::thread_jumps(function, goal))
+        {
+            break;
+        }
+        simplify(function, statics);
+    }
+}
+
+fn unroll(function: &mut Function, statics: Statics) {
+    const MAX_UNROLLED_DEPTH: u32 = 2;
+    for _ in 0..MAX_UNROLLED_DEPTH {
+        if run(function, "unrolling", loops::unroll_loops) {
+            simplify(function, statics);
+            improve(function, statics);
+        }
+    }
+    run(function, "promotion", promote::keep_statics_in_loops);
+    run(function, "hoisting", |function| loops::hoist_invariants(function, Goal::Speed));
+    if run(function, "running in chunks", loops::run_in_chunks) {
+        simplify(function, statics);
+        improve(function, statics);
+    }
 }
 
 /// Runs a pass that tells whether it changed anything, and tidies up after it.

@@ -3,10 +3,10 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::hoist::add_preheaders;
+use super::loops::add_preheaders;
 use super::memory::{Cell, stores_in};
 use crate::analysis::{Graph, Loops};
-use crate::{Args, Function, Op, Value, Variable};
+use crate::{Args, ExitKind, Function, Op, Value, Variable};
 
 /// Scalar replacement: a mutable record whose address goes nowhere becomes a variable for each field.
 pub(super) fn replace_records(function: &mut Function) -> bool {
@@ -82,7 +82,11 @@ pub(super) fn keep_statics_in_loops(function: &mut Function) -> bool {
                 cells.push(cell);
             }
         }
-        let exits = around.exits(function);
+        let mut exits = around.exits(function);
+        exits.retain(|&(block, index)| {
+            let target = function[block].exit.edges[index].block;
+            !function.is_empty(target) || !matches!(function[target].exit.kind, ExitKind::Unreachable | ExitKind::Trap)
+        });
         if cells.is_empty() || exits.is_empty() {
             continue;
         }

@@ -32,14 +32,18 @@ impl Lowerer<'_> {
     pub(super) fn print(&mut self, hook: Hook, text: &Expr, ends_line: bool) {
         let mut pieces = self.pieces(text);
         push_literal(&mut pieces, if ends_line { "\n" } else { "" });
-        for piece in pieces {
+        let mut pieces = pieces.into_iter().peekable();
+        while let Some(piece) = pieces.next() {
             // The commonest pieces have functions of their own, which makes each use a single call.
             match (&piece, hook) {
                 (Piece::Literal(text), Hook::Write) if text == "\n" && !self.instance.def.file.is_library() => {
                     drop(self.call_library(TEXT, "printNewline", Vec::new(), &[], &[]))
                 }
                 (Piece::Value(ty, values, spec), Hook::Write) if let Some(name) = plain_printer(*ty, *spec) => {
-                    self.call_library(TEXT, name, Vec::new(), values, &[]);
+                    const MOST_DIGITS: i64 = 10;
+                    let newline = pieces.next_if(|next| matches!(next, Piece::Literal(text) if text == "\n"));
+                    let limit = self.function.word(MOST_DIGITS + i64::from(newline.is_some()));
+                    self.call_library(TEXT, name, Vec::new(), &[values[0], limit], &[]);
                 }
                 _ => {
                     for slice in self.render(&piece) {

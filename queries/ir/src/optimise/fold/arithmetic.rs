@@ -100,6 +100,15 @@ impl Folder<'_, '_, '_> {
                 let word = self.emit(op, Scalar::I32, &[operand]);
                 Some(self.emit(op, ty, &[word]))
             }
+            // The low bits of these depend on the low bits of their operands alone.
+            _ if let Op::Binary(Add | Subtract | Multiply) = source.op
+                && ty.bits() < 32
+                && source.args.iter().any(|&part| self.low_bits(part, ty) != part) =>
+            {
+                let parts = [source.args[0], source.args[1]].map(|part| self.low_bits(part, ty));
+                let wide = self.emit(source.op, source.ty, &parts);
+                Some(self.emit(op, ty, &[wide]))
+            }
             _ => {
                 let inner = self.low_bits(operand, ty);
                 (inner != operand).then(|| self.emit(op, ty, &[inner]))

@@ -211,6 +211,15 @@ impl Folder<'_, '_, '_> {
                 let flipped = self.function.integer(number ^ mask, ty);
                 self.test(condition, operand.args[0], flipped)
             }
+            // A length less one cannot wrap.
+            Op::Binary(BinaryOp::Add)
+                if number == 0
+                    && !condition.is_unsigned()
+                    && self.function[operand.args[0]].ty == Scalar::Length
+                    && self.function.as_integer(operand.args[1]) == Some(-1) =>
+            {
+                Test::Open(condition, operand.args[0], self.function.word(1))
+            }
             _ if number == 0 && condition.is_unsigned() => match condition {
                 Condition::Above => Test::Open(Condition::NotEqual, left, right),
                 Condition::BelowOrEqual => Test::Open(Condition::Equal, left, right),

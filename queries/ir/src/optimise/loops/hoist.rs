@@ -1,12 +1,13 @@
 //! Moves what a loop computes the same in every round to before the loop.
 
-use super::Goal;
-use super::memory::{Cell, stores_in};
+use super::counted::is_invariant;
 use crate::analysis::{Graph, Loops, sort_blocks};
+use crate::optimise::Goal;
+use crate::optimise::memory::{Cell, stores_in};
 use crate::{Edge, Exit, Function, Op, Value};
 
 /// Gives every loop one block that enters it and does nothing else. Tells whether there are loops.
-pub(super) fn add_preheaders(function: &mut Function) -> bool {
+pub(in crate::optimise) fn add_preheaders(function: &mut Function) -> bool {
     let graph = Graph::new(function);
     let loops = Loops::new(function, &graph);
     for around in &loops.all {
@@ -30,7 +31,7 @@ pub(super) fn add_preheaders(function: &mut Function) -> bool {
     !loops.all.is_empty()
 }
 
-pub(super) fn hoist_invariants(function: &mut Function, goal: Goal) -> bool {
+pub(in crate::optimise) fn hoist_invariants(function: &mut Function, goal: Goal) -> bool {
     // Each hoisted value holds a register through the loop, and one that spills has gained little.
     const HOISTED_PER_LOOP: usize = 6;
     if goal == Goal::Size || !add_preheaders(function) {
@@ -47,8 +48,7 @@ pub(super) fn hoist_invariants(function: &mut Function, goal: Goal) -> bool {
         for &block in around.blocks.iter().filter(|&&block| latches.iter().all(|&latch| graph.dominates(block, latch)))
         {
             for inst in std::mem::take(&mut function[block].insts) {
-                let is_invariant =
-                    function[inst].args.iter().all(|&operand| homes[operand].is_none_or(|home| !around.contains(home)));
+                let is_invariant = function[inst].args.iter().all(|&operand| is_invariant(&homes, around, operand));
                 let moves = budget > 0 && is_invariant && is_worth_running_early(function, inst, stores.as_deref());
                 let home = if moves { preheader } else { block };
                 budget -= usize::from(moves);
