@@ -17,7 +17,7 @@ use clef_front::diagnostic::Diagnostic;
 use clef_front::{Db, Loc};
 use clef_image::Fragment;
 use clef_image::objects::stride;
-use clef_ir::optimise::Goal;
+use clef_ir::optimise::{Goal, Target};
 use clef_ir::{Instance, Symbol};
 use clef_middle::{Context, InstanceKey, Settings};
 
@@ -61,7 +61,7 @@ fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
     let _span = tracing::info_span!("selected").entered();
     let instance = key.instance(db);
     let context = Context::new(db, instance.def);
-    let finished = context.finished(instance, stride);
+    let finished = context.finished(instance, target(db));
     let function = select::select(finished.function, Options::get(db), &|hook| context.hook(hook));
     Selected { function, written: finished.written, diagnostics: finished.diagnostics, captures: finished.captures }
 }
@@ -92,6 +92,12 @@ fn machine_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Arc<Fragment> {
         captures: captures.clone(),
         ..code
     })
+}
+
+/// What the optimiser has to know of the core.
+pub fn target(db: &dyn Db) -> Target {
+    let has_thumb2 = Core::get(db).isa(db) == Isa::Thumb2;
+    Target { stride, largest_scale: if has_thumb2 { 4 } else { 1 }, has_division: has_thumb2 }
 }
 
 /// The function that every allocation in the region calls.

@@ -14,7 +14,7 @@ const SAMPLES: usize = 150_000;
 
 #[test]
 fn armv6m_encodings_agree_with_binutils() {
-    let left_out = [7, 8, 9, 11, 17, 21, 29, form(Instruction::Nop)];
+    let left_out = [7, 8, 9, 11, 17, 21, 29, 31, 32, form(Instruction::Nop)];
     let forms = compare(Isa::Thumb1, "cortex-m0");
     assert_eq!(forms, (1..=FORMS).filter(|form| !left_out.contains(form)).collect());
 }
@@ -50,7 +50,7 @@ fn branches_reach_exactly_as_far_as_the_architecture_says() {
     }
 }
 
-const FORMS: u32 = 31;
+const FORMS: u32 = 32;
 
 /// A new instruction needs a number here, and then the tests above fail until [`random_instruction`] makes it.
 fn form(instruction: Instruction) -> u32 {
@@ -87,6 +87,7 @@ fn form(instruction: Instruction) -> u32 {
         Fpu(_) => 29,
         Advance { .. } => 30,
         Pair { .. } => 31,
+        Accumulate { .. } => 32,
     }
 }
 
@@ -163,7 +164,8 @@ fn random_instruction(rng: &mut Rng) -> Instruction {
     let saved = rng.u16(..) & pick(rng, &[0xFF, 0x1FFF, 0x0110]);
     let stack_op = pick(rng, &[Alu::Add, Alu::Sub]);
     let on_stack = |dst, right| I::Alu { op: stack_op, dst, left: Reg::SP, right, set_flags: false };
-    match rng.u32(..45) {
+    match rng.u32(..46) {
+        45 if dst != addend => I::Accumulate { signed: flag, sum: [dst, addend], addend: [dst, addend], left, right },
         43 => I::Advance { is_load: flag, data: dst, base: other },
         44 => I::Pair { is_load: flag, data: [dst, right], base: pick(rng, &[other, Reg::SP]), offset },
         0 | 1 => I::Move { dst, src: operand(rng) },

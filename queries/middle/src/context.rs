@@ -23,8 +23,8 @@ impl<'db> Context<'db> {
     }
 
     /// The IR that a back end translates.
-    pub fn finished(self, instance: Instance, stride: clef_ir::optimise::Stride) -> Finished {
-        optimise::finish(self, self.optimised(instance), stride)
+    pub fn finished(self, instance: Instance, target: clef_ir::optimise::Target) -> Finished {
+        optimise::finish(self, self.optimised(instance), target)
     }
 
     /// The contents of `Symbol::Static(def, index)` when the program starts.

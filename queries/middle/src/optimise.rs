@@ -58,10 +58,10 @@ pub(crate) fn optimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Optimise
     Optimised { instance, function: clef_front::trimmed(&function), diagnostics, captures }
 }
 
-pub(crate) fn finish(context: Context, optimised: &Optimised, stride: optimise::Stride) -> Finished {
+pub(crate) fn finish(context: Context, optimised: &Optimised, target: optimise::Target) -> Finished {
     let mut function = optimised.function.clone();
     let outcome = escape::analyse(&function, &Known { context, caller: optimised.instance, assumed: &IndexMap::new() });
-    optimise::finish(&mut function, Settings::get(context.db()).goal(context.db()), stride, &|def, index| {
+    optimise::finish(&mut function, Settings::get(context.db()).goal(context.db()), target, &|def, index| {
         context.object(def, index)
     });
     clef_ir::coroutine::expand_renewals(&mut function);
@@ -147,7 +147,8 @@ impl<'db> Inliner<'db> {
         let gain = 2 * constants + 2 * (in_memory[0] + in_memory[1]);
         let grown = self.cost + cost;
         if self.has_one_call(site.callee) {
-            let has_reason = gain > 0 || site.results.len() > 1 || site.is_in_loop && self.goal == Goal::Speed;
+            // A lambda is compiled again with the function around it anyway.
+            let has_reason = gain > 0 || site.results.len() > 1 || site.is_in_loop || !site.callee.is_root();
             if grown <= if has_reason { LARGEST_CALLER } else { LARGEST_MERGED } {
                 return true;
             }

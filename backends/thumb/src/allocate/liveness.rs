@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
 use super::positions::{Position, Positions};
-use crate::isa::{Reg, Role};
+use crate::isa::{Instruction, Reg, Role};
 use crate::mir::{Function, Kind, Source, Word};
 
 /// From `start` up to but not including `end`. A definition always starts a new range.
@@ -109,6 +109,9 @@ impl Liveness {
                 pairs.extend(copies.iter().filter_map(|&(dst, source)| {
                     if let Source::Reg(src) = source { Some((frequency, true, dst, src)) } else { None }
                 }));
+            }
+            if let [Instruction::Accumulate { sum, addend, .. }] = inst.body[..] {
+                pairs.extend(sum.into_iter().zip(addend).map(|(dst, src)| (frequency, false, dst, src)));
             }
             let forms = inst.body.iter().flat_map(|instruction| [Some(*instruction), instruction.commuted()]).flatten();
             pairs.extend(forms.filter_map(|form| form.tie()).map(|(dst, src)| (frequency, false, dst, src)));

@@ -35,7 +35,9 @@ pub(super) fn block_order(function: &Function, allocated: &Allocated) -> Vec<usi
 
 pub(super) fn improve(mut items: Items, mut label_count: u32, options: Options) -> Items {
     straighten(&mut items, label_count, options);
+    items = peephole::drop_repeats(&items, options.isa);
     peephole::run_short_arms_early(&mut items, options.isa);
+    peephole::share_table_starts(&mut items, label_count);
     if options.goal == Goal::Speed {
         items = peephole::copy_loop_ends(items, &mut label_count);
     }
@@ -145,6 +147,9 @@ fn remove_jumps_to_next(items: &mut Items) {
         let rest = &items[place + 1..];
         match (&items[place].0, kept.last_mut()) {
             (&(Item::Jump(target) | Item::Branch { target, .. }), _) if is_next(rest, target) => {}
+            (item @ Item::Plain(Instruction::Pop(_) | Instruction::BranchExchange(_)), _)
+                if item.ends_flow()
+                    && rest.iter().map(|next| &next.0).find(|next| !matches!(next, Item::Label(_))) == Some(item) => {}
             (&Item::Jump(far), Some((Item::Branch { condition, target, .. }, _))) if is_next(rest, *target) => {
                 (*condition, *target) = (condition.negated(), far);
             }

@@ -219,6 +219,10 @@ impl Emitter {
         if let Some((_, form)) = forms.filter_map(|form| Some((size(&form)?, form))).min_by_key(|sized| sized.0) {
             return self.push(Item::Plain(form));
         }
+        if let Instruction::Accumulate { signed, sum, addend, left, right } = instruction {
+            self.copy_pair(sum, addend);
+            return self.push(Item::Plain(Instruction::Accumulate { signed, sum, addend: sum, left, right }));
+        }
         let mut tied = instruction;
         let (Instruction::Alu { dst, left, .. }
         | Instruction::Shift { dst, left, .. }

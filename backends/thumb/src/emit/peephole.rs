@@ -1,6 +1,7 @@
 //! Rewrites of a few neighbouring items, once the registers are known.
 
 use clef_ir::optimise::Goal;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assemble::{Item, Label};
 use super::{Items, Origin};
@@ -22,6 +23,60 @@ pub(super) fn join_neighbours(items: Items, options: Options) -> Items {
         joined.push((item, origin));
     }
     joined
+}
+
+/// Drops what sets a register to the value that it holds already.
+pub(super) fn drop_repeats(items: &Items, isa: Isa) -> Items {
+    const REACH: usize = 10;
+    let mut kept = Items::with_capacity(items.len());
+    for (place, entry) in items.iter().enumerate() {
+        let (dst, src) = match entry.0 {
+            Item::Literal(dst, _) | Item::Plain(Instruction::Move { dst, src: Operand::Imm(_) }) => (dst, dst),
+            Item::Plain(Instruction::Move { dst, src: Operand::Reg(src) }) => (dst, src),
+            Item::Plain(Instruction::Alu { op: Alu::Add, dst, left: Reg::SP, right: Operand::Imm(_), .. }) => {
+                (dst, Reg::SP)
+            }
+            _ => (Reg::SP, Reg::SP),
+        };
+        let mut earlier = kept.iter().rev().take(REACH).map(|(item, _)| item);
+        let is_repeat = dst != Reg::SP
+            && earlier.find(|item| may_change(item, [dst, src], isa)).is_some_and(|latest| {
+                let is_copy = entry.0 == Item::Plain(Instruction::copy(dst, src));
+                *latest == entry.0 || is_copy && *latest == Item::Plain(Instruction::copy(src, dst))
+            });
+        if !is_repeat || are_flags_read(&items[place + 1..]) {
+            kept.push(entry.clone());
+        }
+    }
+    kept
+}
+
+fn may_change(item: &Item, registers: [Reg; 2], isa: Isa) -> bool {
+    use Instruction::*;
+    match *item {
+        Item::Branch { .. } => false,
+        Item::Literal(dst, _) | Item::Plain(Move { dst, .. }) => registers.contains(&dst),
+        Item::Plain(Breakpoint(_)) => registers.contains(&Reg(0)),
+        Item::Plain(
+            mut instruction @ (Alu { .. }
+            | Shift { .. }
+            | Multiply { .. }
+            | Extend { .. }
+            | Compare { .. }
+            | Load { .. }
+            | Store { .. }),
+        ) => {
+            let mut is_changed = false;
+            instruction.visit_registers(isa, |reg, role| is_changed |= role == Role::Def && registers.contains(reg));
+            is_changed
+        }
+        _ => true,
+    }
+}
+
+fn are_flags_read(rest: &[(Item, Origin)]) -> bool {
+    let next = rest.iter().find(|(item, _)| !matches!(item, Item::Plain(instruction) if instruction.keeps_flags()));
+    matches!(next, Some((Item::Branch { zero_test: None, .. }, _)))
 }
 
 /// Whether it loads, the register, the base and the offset of an access to a word.
@@ -58,13 +113,46 @@ fn paired(first: Instruction, second: Instruction, options: Options) -> Option<I
     both.encode(options.isa).filter(|_| options.goal == Goal::Speed || apart > 4).map(|_| both)
 }
 
+fn mentions(items: &mut Items) -> FxHashMap<Label, usize> {
+    let mut mentions = FxHashMap::default();
+    let targets = items.iter_mut().flat_map(|(item, _)| item.targets_mut());
+    targets.for_each(|label| *mentions.entry(*label).or_default() += 1);
+    mentions
+}
+
+/// Where every entry of a table starts with the same copy, as the calls of a dispatcher do, makes it before the jump.
+pub(super) fn share_table_starts(items: &mut Items, label_count: u32) {
+    if !items.iter().any(|(item, _)| matches!(item, Item::Table { .. })) {
+        return;
+    }
+    let (mentions, places) = (mentions(items), super::flow::label_places(items, label_count));
+    let (mut early, mut moved) = (FxHashMap::default(), FxHashSet::default());
+    for (place, (item, _)) in items.iter().enumerate() {
+        let Item::Table { index, scratch, entries } = item else { continue };
+        let start_of = |label: &Label| {
+            let at = places[label.index()];
+            let is_own = items[at - 1].0.ends_flow()
+                && mentions[label] == entries.iter().filter(|&entry| entry == label).count();
+            items.get(at + 1).filter(|_| is_own).map(|(item, _)| item)
+        };
+        if let Some(copy @ Item::Plain(Instruction::Move { dst, src: Operand::Reg(src) })) = start_of(&entries[0])
+            && ![*index, *scratch, Reg::SP].contains(dst)
+            && src != scratch
+            && entries.iter().all(|entry| start_of(entry) == Some(copy))
+        {
+            early.insert(place, copy.clone());
+            moved.extend(entries.iter().map(|entry| places[entry.index()] + 1));
+        }
+    }
+    for (place, (item, origin)) in std::mem::take(items).into_iter().enumerate() {
+        items.extend(early.remove(&place).map(|copy| (copy, origin)));
+        items.extend((!moved.contains(&place)).then_some((item, origin)));
+    }
+}
+
 /// Where one of two ways only sets a register that the other sets too, does that before the test and saves a jump.
 pub(super) fn run_short_arms_early(items: &mut Items, isa: Isa) {
-    let mut mentions: rustc_hash::FxHashMap<Label, u32> = Default::default();
-    items
-        .iter_mut()
-        .flat_map(|(item, _)| item.targets_mut())
-        .for_each(|label| *mentions.entry(*label).or_default() += 1);
+    let mentions = mentions(items);
     for place in 0..items.len().saturating_sub(5) {
         let [
             (Item::Plain(test @ Instruction::Compare { .. }), origin),
@@ -127,7 +215,7 @@ pub(super) fn copy_loop_ends(items: Items, label_count: &mut u32) -> Items {
         }
         None
     };
-    let mut exits: rustc_hash::FxHashMap<usize, Label> = Default::default();
+    let mut exits: FxHashMap<usize, Label> = Default::default();
     let mut copied = Vec::with_capacity(items.len());
     for (item, origin) in &items {
         let end = if let Item::Jump(label) = item { end_at(*label) } else { None };

@@ -38,12 +38,13 @@ impl Emitter {
             self.push(Item::Label(upper));
             return self.search(switch, &cases[middle..], &targets[middle..]);
         }
-        let tested = cases.len() - usize::from(switch.otherwise.is_none());
-        cases[..tested]
-            .iter()
-            .zip(targets)
-            .for_each(|(&case, &target)| self.branch_on(switch, Condition::Equal, case, target));
-        self.push(Item::Jump(switch.otherwise.unwrap_or(targets[cases.len() - 1])));
+        // The case whose code comes first is tested last, so that control falls into it.
+        let mut chain: Vec<(i64, Label)> = cases.iter().copied().zip(targets.iter().copied()).collect();
+        let nearest = (0..chain.len()).min_by_key(|&index| targets[index].0).unwrap_or(0);
+        chain[nearest..].rotate_left(1);
+        let last = switch.otherwise.or_else(|| chain.pop().map(|(_, target)| target));
+        chain.into_iter().for_each(|(case, target)| self.branch_on(switch, Condition::Equal, case, target));
+        last.into_iter().for_each(|target| self.push(Item::Jump(target)));
     }
 
     fn branch_on(&mut self, switch: Switch, condition: Condition, number: i64, target: Label) {

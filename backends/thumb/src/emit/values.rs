@@ -31,6 +31,18 @@ impl Emitter {
         }
     }
 
+    pub(super) fn copy_pair(&mut self, to: [Reg; 2], from: [Reg; 2]) {
+        let (low, high) = ((to[0], from[0]), (to[1], from[1]));
+        let copies: &[(Reg, Reg)] = match (to[0] == from[1], to[1] == from[0]) {
+            (true, true) => &[(Reg::IP, from[1]), low, (to[1], Reg::IP)],
+            (true, false) => &[high, low],
+            _ => &[low, high],
+        };
+        for &(dst, src) in copies.iter().filter(|(dst, src)| dst != src) {
+            self.instruction(Instruction::copy(dst, src));
+        }
+    }
+
     pub(super) fn load_word(&mut self, dst: Reg, word: Word) {
         match word {
             Word::Integer(value) => self.load_number(dst, value),

@@ -169,6 +169,14 @@ pub enum Instruction {
         left: Reg,
         right: Reg,
     },
+    /// `sum = addend + left * right` in 64 bits, low words first. It has an encoding where the two are the same pair.
+    Accumulate {
+        signed: bool,
+        sum: [Reg; 2],
+        addend: [Reg; 2],
+        left: Reg,
+        right: Reg,
+    },
     Divide {
         signed: bool,
         dst: Reg,
@@ -356,6 +364,11 @@ impl Instruction {
             Role::Use
         };
         let (uses, defs): ([Option<&mut Reg>; 3], [Option<&mut Reg>; 2]) = match self {
+            Self::Accumulate { sum, addend, left, right, .. } => {
+                let operands =
+                    addend.iter_mut().zip([Role::Use; 2]).chain([(left, Role::LateUse), (right, Role::LateUse)]);
+                return operands.chain(sum.iter_mut().zip([Role::Def; 2])).for_each(|(reg, role)| visit(reg, role));
+            }
             // The stack pointer is not the allocator's.
             Self::Move { dst, src: Operand::Reg(Reg::SP) } => ([None, None, None], [Some(dst), None]),
             Self::Move { dst: Reg::SP, src } => ([src.register(), None, None], [None, None]),

@@ -35,6 +35,9 @@ impl Instruction {
             MultiplyLong { signed, low, high, left, right } => {
                 format!("{}mull {low}, {high}, {left}, {right}", sign(signed))
             }
+            Accumulate { signed, sum: [low, high], left, right, .. } => {
+                format!("{}mlal {low}, {high}, {left}, {right}", sign(signed))
+            }
             Divide { signed, dst, left, right } => format!("{}div {dst}, {left}, {right}", sign(signed)),
             Extend { from, dst, src } => {
                 format!("{}xt{}{wide} {dst}, {src}", sign(from.is_signed()), size_letter(from))

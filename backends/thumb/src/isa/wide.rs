@@ -32,6 +32,9 @@ pub(super) fn encode(instruction: Instruction) -> Option<Halves> {
         MultiplyLong { signed, low, high, left, right } => {
             (0xFB80 | u32::from(!signed) << 5 | left.0, low.0 << 12 | high.0 << 8 | right.0)
         }
+        Accumulate { signed, sum, addend, left, right } if sum == addend => {
+            (0xFBC0 | u32::from(!signed) << 5 | left.0, sum[0].0 << 12 | sum[1].0 << 8 | right.0)
+        }
         Divide { signed, dst, left, right } => {
             (0xFB90 | u32::from(!signed) << 5 | left.0, 0xF0F0 | dst.0 << 8 | right.0)
         }

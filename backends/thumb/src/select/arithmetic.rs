@@ -43,6 +43,17 @@ impl Selector<'_> {
                 let (addend, left, right) = (self.register(left), self.register(first), self.register(second));
                 Instruction::MultiplyAdd { subtract: op == Subtract, dst, left, right, addend }
             }
+            // A byte is added in a short instruction only where the result replaces the operand.
+            (Add | Subtract, _)
+                if let Some((inner, number)) = self.ir.as_binary_with_integer(right, Add)
+                    && (8..=0xFF).contains(&number.unsigned_abs())
+                    && self.is_foldable(right) =>
+            {
+                let (left, inner) = (self.register(left), self.register(inner));
+                let partial = self.combined(alu, left, inner);
+                self.register_with_number(Add, dst, partial, if op == Add { number } else { -number } as u32);
+                return true;
+            }
             (And, _) if let Some(inner) = complemented => {
                 Instruction::alu(Alu::Bic, dst, self.register(left), self.operand(inner))
             }
@@ -198,7 +209,7 @@ impl Selector<'_> {
             return self.emit(Instruction::alu(Alu::Sub, dst, left, Operand::Reg(multiple)));
         }
         if !self.has_thumb2() {
-            return self.call_division(signed, is_quotient, value, &[left, right]);
+            return self.call_division(op, value);
         }
         let (left, right) = (self.register(left), self.register(right));
         let quotient = if is_quotient { dst } else { self.temporary() };
@@ -247,7 +258,7 @@ fn shift_and_add(factor: u32) -> Option<(Alu, u8)> {
         .map(|(op, power)| (op, power.trailing_zeros() as u8))
 }
 
-fn shift_kind(op: BinaryOp) -> Option<Shift> {
+pub(super) fn shift_kind(op: BinaryOp) -> Option<Shift> {
     Some(match op {
         ShiftLeft => Shift::Lsl,
         ShiftRight => Shift::Asr,

@@ -2,7 +2,7 @@
 
 use clef_front::DefId;
 use clef_image::CallTarget;
-use clef_ir::{Callee, Instance, Scalar, Symbol, Value};
+use clef_ir::{BinaryOp, Callee, Instance, Op, Scalar, Symbol, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -126,16 +126,30 @@ impl Selector<'_> {
         self.call_target(library(module, name), arguments, self.receivers(&[result]));
     }
 
-    /// The library's division gives the quotient, then the remainder.
-    pub(super) fn call_division(&mut self, is_signed: bool, is_quotient: bool, result: Value, arguments: &[Value]) {
-        let wanted = self.receivers(&[result]);
-        let unwanted = vec![None; wanted.len()];
-        let name = format!("divide{}{}", if is_signed { "" } else { "Unsigned" }, 32 * wanted.len());
-        self.call_target(
-            library(HELPERS, &name),
-            arguments,
-            if is_quotient { [wanted, unwanted] } else { [unwanted, wanted] }.concat(),
-        );
+    /// The library's division gives the quotient, then the remainder. Where both are needed, the first takes both.
+    pub(super) fn call_division(&mut self, op: BinaryOp, result: Value) {
+        const REACH: usize = 8;
+        let (ir, is_signed) = (self.ir, matches!(op, BinaryOp::Divide | BinaryOp::Remainder));
+        let ops = match is_signed {
+            true => [BinaryOp::Divide, BinaryOp::Remainder],
+            false => [BinaryOp::DivideUnsigned, BinaryOp::RemainderUnsigned],
+        };
+        let is_twin = |&inst: &Value| {
+            matches!(ir[inst].op, Op::Binary(other) if other != op && ops.contains(&other))
+                && ir[inst].args == ir[result].args
+        };
+        let earlier = ir[self.block].insts[..self.position].iter().rev().take(REACH).copied().find(is_twin);
+        let twin = self.divisions.remove(&result);
+        if let Some(earlier) = earlier.filter(|earlier| twin.is_none() && !self.divisions.contains_key(earlier)) {
+            self.register(earlier);
+            self.divisions.insert(earlier, result);
+            return;
+        }
+        let own = self.receivers(&[result]);
+        let other = twin.map_or(vec![None; own.len()], |twin| self.receivers(&[twin]));
+        let name = format!("divide{}{}", if is_signed { "" } else { "Unsigned" }, 32 * own.len());
+        let receivers = if op == ops[0] { [own, other] } else { [other, own] };
+        self.call_target(library(HELPERS, &name), &ir[result].args, receivers.concat());
     }
 
     fn call_target(&mut self, target: Called, arguments: &[Value], receivers: Receivers) {

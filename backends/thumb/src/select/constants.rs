@@ -7,7 +7,7 @@ use clef_ir::optimise::Goal;
 use clef_ir::{Block, Constant, Op, Value};
 use cranelift_entity::EntityRef;
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -46,10 +46,17 @@ impl Selector<'_> {
         self.options.goal == Goal::Speed && self.loops.depth(self.block) > 0
     }
 
+    fn runs_in_every_round(&self) -> bool {
+        self.loops.innermost(self.block).is_some_and(|around| {
+            let mut latches = self.graph.predecessors(around.header).iter().filter(|&&latch| around.contains(latch));
+            latches.all(|&latch| self.graph.dominates(self.block, latch))
+        })
+    }
+
     fn constant(&mut self, word: Word) -> Reg {
         let is_hot = self.is_hot();
         let is_cheap = matches!(word, Word::Integer(..0x100) | Word::Object(_));
-        if is_cheap && !is_hot {
+        if is_cheap && !(is_hot && self.runs_in_every_round()) {
             let reg = self.temporary();
             self.push(SmallVec::new(), Kind::Constant(reg, word));
             return reg;
@@ -63,6 +70,35 @@ impl Selector<'_> {
         shared.1 = self.graph.common_dominator(shared.1, home);
         self.register_count += u32::from(shared.0 == fresh);
         shared.0
+    }
+
+    /// Lets uses of a cheap constant that lie close together share its register.
+    pub(super) fn share_near_constants(&self, body: &mut Vec<Inst>) {
+        const REACH: usize = 8;
+        let mut recent: FxHashMap<Word, (Reg, usize)> = FxHashMap::default();
+        let mut renamed: FxHashMap<Reg, Reg> = FxHashMap::default();
+        let mut place = 0;
+        body.retain_mut(|inst| {
+            place += usize::from(!matches!(inst.kind, Kind::Note(_) | Kind::Constant(..)));
+            let rename = |reg: &mut Reg| *reg = renamed.get(reg).copied().unwrap_or(*reg);
+            inst.visit_registers(self.options.isa, |reg, _| rename(reg));
+            match &mut inst.kind {
+                Kind::Copies(copies) => copies.iter_mut().for_each(|(_, source)| {
+                    if let Source::Reg(reg) = source {
+                        rename(reg);
+                    }
+                }),
+                Kind::Call { .. } => recent.clear(),
+                &mut Kind::Constant(reg, word) => {
+                    let held = recent.get(&word).filter(|held| place - held.1 <= REACH).map(|held| held.0);
+                    recent.insert(word, (held.unwrap_or(reg), place));
+                    renamed.extend(held.map(|held| (reg, held)));
+                    return held.is_none();
+                }
+                _ => {}
+            }
+            true
+        });
     }
 
     /// Puts each shared constant's definition before its first use in its block, or else at the block's end.

@@ -141,6 +141,7 @@ impl Selector<'_> {
             }
             (Some(sum), _)
                 if offset == 0
+                    && (self.registers[address].is_none() || !fits(0))
                     && self.homes[address]
                         .is_some_and(|home| self.loops.depth(home) >= self.loops.depth(self.block)) =>
             {

@@ -20,6 +20,7 @@ use clef_image::CallTarget;
 use clef_ir::analysis::{Graph, Loops, sort_blocks_for_layout};
 use clef_ir::{Block, Edge, ExitKind, Function, Hook, Instance, Op, Scalar, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use self::constants::SharedConstants;
@@ -52,12 +53,15 @@ pub(crate) fn select(
         frame: memory::FrameObjects::new(&function),
         result_pointer: None,
         calls: Vec::new(),
+        divisions: FxHashMap::default(),
         output: Vec::new(),
         block: Block::ENTRY,
+        position: 0,
         loc: function.loc,
     };
     let mut bodies: Vec<Vec<Inst>> = function.blocks.keys().rev().map(|block| selector.select_block(block)).collect();
     bodies.reverse();
+    bodies.iter_mut().for_each(|body| selector.share_near_constants(body));
     selector.define_shared_constants(&mut bodies);
 
     let mut insts = Vec::with_capacity(bodies.iter().map(Vec::len).sum());
@@ -121,8 +125,11 @@ struct Selector<'a> {
     frame: memory::FrameObjects,
     result_pointer: Option<Reg>,
     calls: Vec<(CallTarget, Option<u32>)>,
+    /// For a division, the later one whose result its call gives too.
+    divisions: FxHashMap<Value, Value>,
     output: Vec<Inst>,
     block: Block,
+    position: usize,
     loc: Loc,
 }
 
@@ -134,7 +141,7 @@ impl Selector<'_> {
         for (position, &value) in data.insts.iter().enumerate().rev() {
             let op = self.ir[value].op;
             if op.has_effect() || matches!(op, Op::New(_)) || self.registers[value].is_some() {
-                self.loc = self.ir[value].loc;
+                (self.loc, self.position) = (self.ir[value].loc, position);
                 self.backwards(|selector| selector.instruction(value, &data.insts[position + 1..]));
             }
         }
@@ -207,10 +214,15 @@ impl Selector<'_> {
                 Kind::Jump
             }
             ExitKind::Branch(condition) => {
-                if let Some(shortcut) = self.shortcut(self.block) {
-                    self.pass_along(&self.ir[shortcut].exit.edges[0], |is_constant| is_constant);
+                let mut right = exit.args[1];
+                if let Some(edge) = self.shortcut(self.block).map(|shortcut| &self.ir[shortcut].exit.edges[0]) {
+                    self.pass_along(edge, |is_constant| is_constant);
+                    // A bound that is also the result, as in a clamp, is in its register by now.
+                    let is_large = self.ir.as_integer(right).is_some_and(|number| !(0..=0xFF).contains(&number));
+                    let held = edge.args.iter().position(|&argument| is_large && argument == right);
+                    right = held.map_or(right, |index| self.ir[edge.block].params[index]);
                 }
-                let (body, condition) = self.test(*condition, exit.args[0], exit.args[1]);
+                let (body, condition) = self.test(*condition, exit.args[0], right);
                 return self.push(body, Kind::Branch(condition));
             }
             ExitKind::Switch(cases) => {

@@ -10,10 +10,12 @@ use super::Selector;
 use crate::isa::Reg;
 use crate::mir::{Piece, Source};
 
+/// A name that is bound again at the same type stays one variable.
+type Identity = (Name, Ty, Option<InlinedCall>);
+
 #[derive(Default)]
 pub(super) struct Notes {
-    /// A name that is bound again at the same type stays one variable.
-    pub variables: IndexMap<(Name, Ty, Option<InlinedCall>), (SourceVariable, Option<InlinedCall>), FxBuildHasher>,
+    pub variables: IndexMap<Identity, (SourceVariable, Option<InlinedCall>), FxBuildHasher>,
     pub all: Vec<(usize, Piece, Source)>,
 }
 

@@ -5,7 +5,7 @@ use clef_ir::{Op, Scalar, Value};
 use smallvec::smallvec;
 
 use super::Selector;
-use super::arithmetic::alu_op;
+use super::arithmetic::{alu_op, shift_kind};
 use crate::isa::{Alu, Instruction, Operand, Reg};
 use crate::mir::{Kind, Source, Word};
 
@@ -16,18 +16,12 @@ impl Selector<'_> {
 
     pub(super) fn wide_binary(&mut self, op: BinaryOp, value: Value, left: Value, right: Value) {
         match (op, self.ir.as_integer(right)) {
+            (Add, _) if self.accumulate(value, left, right) || self.accumulate(value, right, left) => {}
             (Add | Subtract, _) => self.with_carry(op, value, left, right),
             (And | Or | Xor, _) => (0..2).for_each(|half| self.bitwise_half(op, value, left, right, half)),
             (Multiply, _) if self.has_thumb2() => self.wide_multiply(value, left, right),
             (Multiply, _) => self.call_helper("multiply64", &[left, right], value),
-            (Divide | DivideUnsigned | Remainder | RemainderUnsigned, _) => {
-                self.call_division(
-                    matches!(op, Divide | Remainder),
-                    matches!(op, Divide | DivideUnsigned),
-                    value,
-                    &[left, right],
-                );
-            }
+            (Divide | DivideUnsigned | Remainder | RemainderUnsigned, _) => self.call_division(op, value),
             (_, Some(amount)) => self.wide_shift(op, value, left, amount as u32 & 63),
             (ShiftLeft, None) => self.call_helper("shiftLeft64", &[left, right], value),
             (ShiftRight, None) => self.call_helper("shiftRight64", &[left, right], value),
@@ -65,9 +59,20 @@ impl Selector<'_> {
         self.push(smallvec![low, Instruction::alu(high, dst[1], left[1], Operand::Reg(right[1]))], Kind::Plain);
     }
 
-    fn wide_multiply(&mut self, value: Value, left: Value, right: Value) {
-        let [low, high] = self.pair(value);
-        for (signed, extension) in [(true, Op::Convert), (false, Op::ZeroExtend)] {
+    /// Adds a product of two words in one instruction, if that is what `product` is.
+    fn accumulate(&mut self, value: Value, addend: Value, product: Value) -> bool {
+        let factors = self.ir.as_binary(product, Multiply).filter(|_| self.has_thumb2() && self.is_foldable(product));
+        let Some((signed, left, right)) = factors.and_then(|(left, right)| self.words_of(left, right)) else {
+            return false;
+        };
+        let (sum, addend) = (self.pair(value), self.pair(addend));
+        self.emit(Instruction::Accumulate { signed, sum, addend, left, right });
+        true
+    }
+
+    /// Where both factors are extended words: whether they are signed, and their registers.
+    fn words_of(&mut self, left: Value, right: Value) -> Option<(bool, Reg, Reg)> {
+        [(true, Op::Convert), (false, Op::ZeroExtend)].into_iter().find_map(|(signed, extension)| {
             let fits = |number: i64| if signed { i32::try_from(number).is_ok() } else { u32::try_from(number).is_ok() };
             let word_of = |operand: Value| match self.ir.as_integer(operand) {
                 Some(number) => fits(number).then_some(operand),
@@ -77,10 +82,15 @@ impl Selector<'_> {
                     .copied()
                     .filter(|&word| self.ir[operand].op == extension && self.ir[word].ty != Scalar::I64),
             };
-            if let (Some(left), Some(right)) = (word_of(left), word_of(right)) {
-                let (left, right) = (self.register(left), self.register(right));
-                return self.emit(Instruction::MultiplyLong { signed, low, high, left, right });
-            }
+            let (left, right) = (word_of(left)?, word_of(right)?);
+            Some((signed, self.register(left), self.register(right)))
+        })
+    }
+
+    fn wide_multiply(&mut self, value: Value, left: Value, right: Value) {
+        let [low, high] = self.pair(value);
+        if let Some((signed, left, right)) = self.words_of(left, right) {
+            return self.emit(Instruction::MultiplyLong { signed, low, high, left, right });
         }
         let (left, right, carried, partial) = (self.pair(left), self.pair(right), self.temporary(), self.temporary());
         self.emit(Instruction::MultiplyLong { signed: false, low, high: carried, left: left[0], right: right[0] });
@@ -113,10 +123,14 @@ impl Selector<'_> {
             }
             32.. => (self.computed(op, giver, amount - 32), Source::Word(Word::Integer(0))),
             _ => {
-                let receiver = self.half(operand, to);
-                let (kept, crossing) =
-                    (self.computed(onward, receiver, amount), self.computed(back, giver, 32 - amount));
-                (self.combined(Alu::Orr, kept, crossing), Source::Reg(self.computed(op, giver, amount)))
+                let (receiver, joined) = (self.half(operand, to), self.temporary());
+                let kept = self.computed(onward, receiver, amount);
+                let crossing = match shift_kind(back).filter(|_| self.has_thumb2()) {
+                    Some(kind) => Operand::Shifted(giver, kind, 32 - amount as u8),
+                    None => Operand::Reg(self.computed(back, giver, 32 - amount)),
+                };
+                self.emit(Instruction::alu(Alu::Orr, joined, kept, crossing));
+                (joined, Source::Reg(self.computed(op, giver, amount)))
             }
         };
         let copies = vec![(self.half(value, to), Source::Reg(received)), (self.half(value, from), left_behind)];

@@ -47,10 +47,7 @@ impl Firmware {
                 Emit::Ir => (
                     "ir",
                     listing(&|instance| {
-                        Context::new(db, instance.def)
-                            .finished(instance, clef_image::objects::stride)
-                            .function
-                            .to_string()
+                        Context::new(db, instance.def).finished(instance, clef_thumb::target(db)).function.to_string()
                     }),
                 ),
             };

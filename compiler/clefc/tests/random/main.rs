@@ -5,6 +5,7 @@
 
 mod expressions;
 mod program;
+mod sweeps;
 mod types;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

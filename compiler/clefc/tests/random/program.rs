@@ -7,6 +7,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
+use crate::sweeps::LONGEST_SWEEP;
 use crate::types::{INT, Integer, PRELUDE, STATE_FIELDS, Type};
 
 #[derive(Clone)]
@@ -130,7 +131,7 @@ impl Generator {
     fn statements(&mut self, count: u32, depth: u32) {
         for _ in 0..count {
             self.cost += self.repeats;
-            match self.rng.u32(..if depth == 0 { 10 } else { 15 }) {
+            match self.rng.u32(..if depth == 0 { 10 } else { 17 }) {
                 0..=3 => self.binding(),
                 4..=8 => self.assignment(),
                 9 => {
@@ -139,6 +140,10 @@ impl Generator {
                     self.note(&value, &ty);
                 }
                 10 | 11 => self.conditional(depth - 1),
+                12 | 13 if self.repeats == 1 => {
+                    self.cost += 4 * LONGEST_SWEEP;
+                    self.sweep();
+                }
                 _ => self.looping(depth - 1),
             }
         }
@@ -272,7 +277,7 @@ impl Generator {
         self.line(&line);
     }
 
-    fn line(&mut self, line: &str) {
+    pub fn line(&mut self, line: &str) {
         let _ = writeln!(self.text, "{:1$}{line}", "", 4 * self.indent);
     }
 

@@ -6,10 +6,11 @@
 //! neither is bounded by a constant.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
 
 use super::interval::ones_through;
 use super::{Graph, Interval};
-use crate::{BinaryOp, Block, Condition, ExitKind, Function, Op, Scalar, Value};
+use crate::{BinaryOp, Block, Condition, Exit, ExitKind, Function, Op, Scalar, Value};
 
 /// What the ranges at one place allow.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,7 +29,7 @@ pub enum Finding {
 }
 
 pub fn analyse(function: &Function, graph: &Graph) -> Vec<Finding> {
-    const ROUNDS_BEFORE_GIVING_UP: u32 = 5;
+    const ROUNDS_BEFORE_GIVING_UP: u32 = 7;
     let mut walk = Walk {
         function,
         graph,
@@ -37,6 +38,7 @@ pub fn analyse(function: &Function, graph: &Graph) -> Vec<Finding> {
         trail: Vec::new(),
         orderings: Vec::new(),
         findings: Vec::new(),
+        guards: guards(function, graph),
         has_widened: false,
     };
     let order = graph.preorder();
@@ -57,6 +59,16 @@ pub fn analyse(function: &Function, graph: &Graph) -> Vec<Finding> {
     walk.findings
 }
 
+/// For a loop parameter that its header compares with a constant, how far it probably gets. Widening tries that first.
+fn guards(function: &Function, graph: &Graph) -> FxHashMap<Value, i64> {
+    let headers = function.blocks.iter().filter(|&(block, _)| graph.is_loop_header(block));
+    let guard = |exit: &Exit| {
+        let ExitKind::Branch(_) = exit.kind else { return None };
+        Some((exit.args[0], function.as_integer(exit.args[1])?.saturating_add(1)))
+    };
+    headers.filter_map(|(_, data)| guard(&data.exit)).collect()
+}
+
 /// `lesser <= greater + slack`, in unbounded integers.
 #[derive(Clone, Copy)]
 struct Ordering {
@@ -75,6 +87,7 @@ struct Walk<'a> {
     trail: Vec<(Value, Interval)>,
     orderings: Vec<Ordering>,
     findings: Vec<Finding>,
+    guards: FxHashMap<Value, i64>,
     has_widened: bool,
 }
 
@@ -200,7 +213,8 @@ impl Walk<'_> {
                 hull.low = if hull.low >= 0 { 0 } else { limits.low };
             }
             if hull.high > known.high {
-                hull.high = self.ceiling(argument).clamp(hull.high, limits.high);
+                let guess = self.guards.get(&param).copied().filter(|&guard| guard >= hull.high);
+                hull.high = guess.unwrap_or(self.ceiling(argument)).clamp(hull.high, limits.high);
             }
         }
         self.incoming[param.index()] = hull;

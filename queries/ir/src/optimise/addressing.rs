@@ -3,23 +3,35 @@
 //! The inner address may lie outside the array, which is sound where addresses wrap as words do. It runs last, because
 //! it hides indexes from the other passes.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Target;
 use crate::{BinaryOp, Function, Op, Scalar, Value};
 
 /// How deep into an index to look for constants.
 const DEPTH: u32 = 3;
 
-pub(super) fn split_offsets(function: &mut Function) -> bool {
+pub(super) fn split_offsets(function: &mut Function, target: Target) -> bool {
     let is_element = |function: &Function, inst: Value| matches!(function[inst].op, Op::Element(_));
     let mut sharers: FxHashMap<(Value, Term), u32> = FxHashMap::default();
     for inst in function.insts().filter(|&inst| is_element(function, inst)) {
         *sharers.entry((function[inst].args[0], separate(function, function[inst].args[1], DEPTH).0)).or_default() += 1;
     }
+    if sharers.values().all(|&count| count == 1) {
+        return false;
+    }
+    // An index that its check needs anyway is the shortest way to the element.
+    let checks = function.insts().filter(|&inst| matches!(function[inst].op, Op::Check(_)));
+    let checked: FxHashSet<Value> = checks.map(|check| function[check].args[0]).collect();
+    let is_direct = |function: &Function, inst: Value| {
+        let is_scaled =
+            |shape: crate::Shape| shape.field_count() == 1 && (target.stride)(shape) <= target.largest_scale;
+        matches!(function[inst].op, Op::Element(shape) if is_scaled(shape)) && checked.contains(&function[inst].args[1])
+    };
     let mut changed = false;
-    for block in function.blocks.keys().filter(|_| sharers.values().any(|&count| count > 1)) {
+    for block in function.blocks.keys() {
         for inst in std::mem::take(&mut function[block].insts) {
-            if is_element(function, inst) {
+            if is_element(function, inst) && !is_direct(function, inst) {
                 let (base, (term, offset)) =
                     (function[inst].args[0], separate(function, function[inst].args[1], DEPTH));
                 if offset != 0 && sharers[&(base, term)] > 1 {
@@ -42,7 +54,7 @@ pub(super) fn split_offsets(function: &mut Function) -> bool {
 }
 
 /// Makes every index count bytes, so that the multiplications can be shared and hoisted like any others.
-pub(super) fn scale_indexes(function: &mut Function, stride: super::Stride) -> bool {
+pub(super) fn scale_indexes(function: &mut Function, target: Target) -> bool {
     let bytes = crate::Shape::bytes();
     let mut changed = false;
     for block in function.blocks.keys() {
@@ -50,7 +62,7 @@ pub(super) fn scale_indexes(function: &mut Function, stride: super::Stride) -> b
             if let Op::Element(shape) = function[inst].op
                 && shape != bytes
             {
-                let operands = [function[inst].args[1], function.word(stride(shape).into())];
+                let operands = [function[inst].args[1], function.word((target.stride)(shape).into())];
                 function[inst].args[1] =
                     function.append(block, Op::Binary(BinaryOp::Multiply), Scalar::I32, &operands, function[inst].loc);
                 function[inst].op = Op::Element(bytes);

@@ -21,6 +21,11 @@ impl Cell {
         Some(Self { address: function[inst].args[0], shape, field })
     }
 
+    fn is(self, other: Self, function: &Function) -> bool {
+        let place = |cell: Self| (cell.shape, cell.field, locate(function, cell.address));
+        self == other || place(self) == place(other)
+    }
+
     /// Clef has no casts, so cells of different shapes or fields never overlap.
     pub fn may_overlap(self, other: Self, function: &Function) -> bool {
         if (self.shape, self.field) != (other.shape, other.field) {
@@ -117,7 +122,7 @@ fn forward_in_block(function: &mut Function, block: Block, known: &mut Known, re
             }
             continue;
         };
-        let held = known.iter().find(|entry| entry.0 == cell).map(|entry| entry.1);
+        let held = known.iter().find(|entry| entry.0.is(cell, function)).map(|entry| entry.1);
         match (function[inst].op, held) {
             (Op::Load(..), Some(value)) if cell.shape.field(cell.field).bits() < 32 => {
                 // A store leaves out the narrowing that its width implies.

@@ -4,6 +4,8 @@
 //! [`tidy`] leaves.
 
 mod addressing;
+mod branches;
+mod demand;
 mod division;
 mod duplicate;
 mod fold;
@@ -56,34 +58,49 @@ pub fn improve(function: &mut Function, statics: Statics) {
     }
 }
 
-/// The size in bytes that a back end gives to one element of an array.
-pub type Stride = fn(crate::Shape) -> u32;
+/// What the last passes have to know of a back end.
+#[derive(Clone, Copy)]
+pub struct Target {
+    /// The size of one element of an array in bytes.
+    pub stride: fn(crate::Shape) -> u32,
+    /// The largest stride by which an access multiplies its index for free.
+    pub largest_scale: u32,
+    /// Without an instruction for it, one call gives both the quotient and the remainder.
+    pub has_division: bool,
+}
 
 /// The last steps before a back end, which would only hinder inlining. Afterwards, every index counts bytes.
-pub fn finish(function: &mut Function, goal: Goal, stride: Stride, statics: Statics) {
+pub fn finish(function: &mut Function, goal: Goal, target: Target, statics: Statics) {
     let has_loops = function.blocks.iter().any(|(block, data)| data.exit.edges.iter().any(|edge| edge.block <= block));
+    // A loop on a flag loses the flag once its first test is out of the way.
+    if has_loops && run(function, "rotation", |function| loops::rotate_loops(function, Goal::Size)) {
+        simplify(function, statics);
+    }
     thread(function, goal, statics);
+    if run(function, "filling switches", |function| narrow::fill_switches(function, goal)) && goal == Goal::Speed {
+        thread(function, goal, statics);
+    }
     while has_loops && run(function, "merging loops", loops::merge_nested_headers) {}
-    if has_loops && run(function, "rotation", |function| loops::rotate_loops(function, goal)) && goal == Goal::Speed {
+    if has_loops && goal == Goal::Speed {
+        run(function, "rotation", |function| loops::rotate_loops(function, goal));
         simplify(function, statics);
         improve(function, statics);
         unroll(function, statics);
-    }
-    if goal == Goal::Speed {
-        run(function, "filling switches", narrow::fill_switches);
     }
     for block in function.blocks.values_mut() {
         block.insts.retain(|&inst| !matches!(function.values[inst].op, Op::Assume(_)));
     }
     tidy(function);
-    let mut changed = run(function, "addressing", addressing::split_offsets);
-    changed |= run(function, "sharing divisions", division::share_divisions);
+    let mut changed = run(function, "addressing", |function| addressing::split_offsets(function, target));
+    changed |= run(function, "removing branches", branches::remove_branches);
+    changed |= target.has_division && run(function, "sharing divisions", division::share_divisions);
     changed |= has_loops && run(function, "counting down", loops::count_down);
-    changed |= run(function, "scaling", |function| addressing::scale_indexes(function, stride));
+    changed |= run(function, "scaling", |function| addressing::scale_indexes(function, target));
     if changed {
         simplify(function, statics);
     }
     run(function, "hoisting", |function| loops::hoist_invariants(function, goal));
+    run(function, "dropping narrowings", demand::drop_unseen_narrowings);
     run(function, "scheduling", schedule::schedule);
 }
 

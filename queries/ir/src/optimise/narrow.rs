@@ -1,5 +1,6 @@
 //! Acts on range analysis: removes bounds checks, masks and conversions that cannot matter, and decided branches.
 
+use super::Goal;
 use super::replace::Replacements;
 use crate::analysis::Graph;
 use crate::analysis::ranges::{self, Finding};
@@ -27,15 +28,18 @@ pub(super) fn apply_ranges(function: &mut Function) -> bool {
 }
 
 /// Gives a switch a case for each value that it can meet, where that is not many more. Its table then needs no test.
-pub(super) fn fill_switches(function: &mut Function) -> bool {
+pub(super) fn fill_switches(function: &mut Function, goal: Goal) -> bool {
     const FEWEST_CASES: usize = 4;
+    /// An entry takes one byte.
+    const TEST_BYTES: usize = 4;
     if !function.blocks.values().any(|data| data.exit.edges.len() > FEWEST_CASES) {
         return false;
     }
     for finding in ranges::analyse(function, &Graph::new(function)) {
         let Finding::SwitchWithin(block, range) = finding else { continue };
         let count = function[block].exit.edges.len() - 1;
-        if count >= FEWEST_CASES && range.high - range.low < 3 * count as i64 {
+        let most = if goal == Goal::Speed { 3 * count } else { count + TEST_BYTES };
+        if count >= FEWEST_CASES && range.high.saturating_sub(range.low) < most as i64 {
             let never = function.add_block();
             let exit = &mut function[block].exit;
             let edges =

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Block, Function, Op, Value};
+use crate::{BinaryOp, Block, Function, Op, Value};
 
 /// With no more values than this, any order will do.
 const FEW_VALUES: usize = 4;
@@ -18,6 +18,7 @@ const WINDOW: usize = 12;
 pub(super) fn schedule(function: &mut Function) -> bool {
     let uses = function.use_counts();
     for block in function.blocks.keys() {
+        delay_steps(function, block);
         let code: Vec<Value> = function.code_in(block).collect();
         if code.len() <= FEW_VALUES {
             continue;
@@ -32,6 +33,34 @@ pub(super) fn schedule(function: &mut Function) -> bool {
         }
     }
     false
+}
+
+/// Advances a counter after the last use of its old value, so that the two can share a register.
+fn delay_steps(function: &mut Function, block: Block) {
+    const REACH: usize = 24;
+    for place in (0..function[block].insts.len()).rev() {
+        let step = function[block].insts[place];
+        let Some((counter, _)) = function.as_binary_with_integer(step, BinaryOp::Add) else { continue };
+        if function[counter].op != Op::Parameter {
+            continue;
+        }
+        let reads = |inst: Value, value: Value| {
+            let is_in_address = |&operand: &Value| is_address_of(function, operand, value);
+            function[inst].args.contains(&value) || function[inst].args.iter().any(is_in_address)
+        };
+        let later = function[block].insts[place + 1..].iter().take(REACH).copied();
+        let before_use = later.take_while(|&inst| !reads(inst, step) && !matches!(function[inst].op, Op::Call(_)));
+        if let Some((last, _)) = before_use.enumerate().filter(|&(_, inst)| reads(inst, counter)).last() {
+            function[block].insts[place..=place + 1 + last].rotate_left(1);
+        }
+    }
+}
+
+/// An access reads the index in its address, which may be scaled.
+fn is_address_of(function: &Function, address: Value, index: Value) -> bool {
+    let unscaled =
+        |offset| function.as_binary_with_integer(offset, BinaryOp::ShiftLeft).map_or(offset, |shift| shift.0);
+    matches!(function[address].op, Op::Element(_)) && unscaled(function[address].args[1]) == index
 }
 
 type Live = FxHashSet<Value>;

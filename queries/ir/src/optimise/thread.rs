@@ -22,7 +22,7 @@ type Thread = (Block, usize, Option<usize>);
 pub(super) fn thread_constants(function: &mut Function) -> bool {
     let decided = |(source, index, edge): (Block, usize, &Edge)| {
         let is_candidate = !edge.args.is_empty() && function.is_empty(edge.block);
-        Some((source, index, Some(is_candidate.then(|| by_constants(function, edge))??)))
+        Some((source, index, Some(is_candidate.then(|| by_constants(function, edge, |_| None))??)))
     };
     let threads: Vec<Thread> = edges(function).filter_map(decided).collect();
     !threads.is_empty() && apply(function, &Graph::new(function), threads)
@@ -80,15 +80,23 @@ fn apply(function: &mut Function, graph: &Graph, mut threads: Vec<Thread>) -> bo
 pub(super) fn outcome(function: &Function, graph: &Graph, source: Block, index: usize) -> Option<usize> {
     let edge = &function[source].exit.edges[index];
     let exit = &function[edge.block].exit;
-    if let Some(taken) = by_constants(function, edge) {
-        return Some(taken);
-    }
-    let &ExitKind::Branch(condition) = &exit.kind else { return None };
-    let [left, right] = [0, 1].map(|operand| passed(function, edge, exit.args[operand]));
     let before = std::iter::successors(Some((source, index)), |&(block, _)| {
         let &[only] = graph.predecessors(block) else { return None };
         Some((only, function[only].exit.edges.iter().position(|edge| edge.block == block)?))
     });
+    let case_of = |value: Value| {
+        before.clone().take(REACH).find_map(|(block, index)| match &function[block].exit.kind {
+            ExitKind::Switch(cases) if function[block].exit.args[0] == value => cases.get(index).copied(),
+            _ => fact(function, block, index)
+                .filter(|&(condition, left, _)| (condition, left) == (Condition::Equal, value))
+                .and_then(|(.., right)| function.as_integer(right)),
+        })
+    };
+    if let Some(taken) = by_constants(function, edge, case_of) {
+        return Some(taken);
+    }
+    let &ExitKind::Branch(condition) = &exit.kind else { return None };
+    let [left, right] = [0, 1].map(|operand| passed(function, edge, exit.args[operand]));
     let mut facts = before.take(REACH).filter_map(|(block, index)| fact(function, block, index));
     facts.find_map(|fact| implied(function, fact, (condition, left, right))).map(|holds| usize::from(!holds))
 }
@@ -97,7 +105,7 @@ fn passed(function: &Function, edge: &Edge, value: Value) -> Value {
     function[edge.block].params.iter().position(|&param| param == value).map_or(value, |index| edge.args[index])
 }
 
-fn by_constants(function: &Function, edge: &Edge) -> Option<usize> {
+fn by_constants(function: &Function, edge: &Edge, known: impl Fn(Value) -> Option<i64>) -> Option<usize> {
     let exit = &function[edge.block].exit;
     if !matches!(exit.kind, ExitKind::Branch(_) | ExitKind::Switch(_)) {
         return None;
@@ -107,7 +115,7 @@ fn by_constants(function: &Function, edge: &Edge) -> Option<usize> {
         // An object is not the null pointer.
         let is_object = matches!(function[value].op, Op::New(_) | Op::Boxed(_))
             && function.as_integer(exit.args[exit.args.len() - 1]) == Some(0);
-        function.as_integer(value).or(is_object.then_some(1))
+        function.as_integer(value).or(is_object.then_some(1)).or_else(|| known(value))
     };
     exit.edge_taken(&exit.args.iter().map(number).collect::<Option<SmallVec<[i64; 2]>>>()?)
 }

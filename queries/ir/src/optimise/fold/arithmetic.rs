@@ -45,6 +45,13 @@ impl Folder<'_, '_, '_> {
                 self.combine(ShiftRightUnsigned, ty, left, exponent)
             }
             (RemainderUnsigned, _) if exponent.is_some() => self.combine(And, ty, left, number.wrapping_sub(1)),
+            (And, _)
+                if let Some((inner, amount)) = self.function.as_binary_with_integer(left, ShiftRight)
+                    && Some(magnitude) == ty.computed().unsigned(-1).checked_shr(amount as u32)
+                    && (0..bits).contains(&amount) =>
+            {
+                self.combine(ShiftRightUnsigned, ty, inner, amount)
+            }
             (And, _) if let Some(inner) = self.narrowed_operand(left, magnitude) => {
                 self.combine(And, ty, inner, number)
             }

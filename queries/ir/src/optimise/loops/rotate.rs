@@ -2,10 +2,10 @@
 
 use super::{add_preheaders, size};
 use crate::analysis::{Graph, Loop, Loops};
-use crate::optimise::Goal;
 use crate::optimise::duplicate::{copy_region, isolate};
 use crate::optimise::replace::Replacements;
 use crate::optimise::thread::outcome;
+use crate::optimise::{Goal, tidy};
 use crate::{Args, Block, Edge, ExitKind, Function, Value};
 
 /// Gives the way into a `while` loop its own copy of the test, so that each round ends in one branch and no jump.
@@ -34,7 +34,11 @@ pub(in crate::optimise) fn rotate_loops(function: &mut Function, goal: Goal) -> 
     for (preheader, header) in &entries {
         function[*preheader].exit.edges[0].block = copy_region(function, header)[0];
     }
-    true
+    // Without a change, nothing else would remove the preheaders.
+    if entries.is_empty() {
+        tidy(function);
+    }
+    !entries.is_empty()
 }
 
 /// Makes one loop of two that start at the same instruction and advance the same counter, as a filter in a fold does.
