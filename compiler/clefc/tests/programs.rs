@@ -120,6 +120,8 @@ fn check_every_program(board: Board, goal: &str) {
         (files_in(&root.join("fixtures/programs"), "clef"), 0),
         (files_in(&root.join("fixtures/programs/packages"), "fidproj"), 0),
         (files_in(&root.join("benches/race/kernels"), "clef"), 0),
+        (files_in(&root.join("benches/race/more_kernels"), "clef"), 0),
+        (files_in(&root.join("benches/race/held_back"), "clef"), 0),
         (files_in(&root.join("fixtures/traps"), "clef"), TRAP_STATUS),
     ];
     let mut failures = Vec::new();

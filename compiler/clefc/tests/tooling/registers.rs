@@ -122,3 +122,17 @@ fn the_examples_of_the_hardware_pages_run() {
         }
     }
 }
+
+/// The limits are what GCC 12.2 makes of `configure_pin.c` with `-Os -mthumb -mcpu=cortex-m0`, `-m4` and `-m33`.
+#[test]
+fn a_view_costs_no_more_than_a_struct_in_c() {
+    let program = std::fs::read_to_string(repository("fixtures/registers/configure_pin.clef")).expect("a fixture");
+    for (board, limit) in [("qemu-m0", 20), ("qemu-m4", 22), ("qemu-m33", 22)] {
+        let folder = Folder::with_program(&program);
+        folder.clefc(&format!("build --board {board} --emit map")).succeeds();
+        let map = folder.text("targets/app.map");
+        let row = map.lines().find(|row| row.ends_with("Main.configurePin")).expect("the function is in the map");
+        let size: u32 = row.split_whitespace().nth(1).and_then(|size| size.parse().ok()).expect("a size");
+        assert!(size <= limit, "{size} bytes on {board}");
+    }
+}

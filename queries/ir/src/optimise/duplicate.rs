@@ -5,7 +5,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use crate::{Block, Function, Op, Value, Variable};
+use crate::{Block, Function, Inst, Op, Value, Variable};
 
 /// Appends the blocks of `from`, which are sorted, to `into`, and gives the first. `relocate` gives each place its new one.
 pub(super) fn copy_blocks(from: &Function, into: &mut Function, mut relocate: impl FnMut(Loc) -> Loc) -> Block {
@@ -42,6 +42,12 @@ pub(super) fn isolate<'a>(function: &mut Function, regions: impl IntoIterator<It
     }
     let homes = function.homes();
     let mut variables: FxHashMap<Value, Variable> = FxHashMap::default();
+    // As they are before their own operands are rerouted.
+    let insts = function.insts().filter(|&inst| homes[inst].is_some_and(|home| region_of[home].is_some()));
+    let addresses: FxHashMap<Value, Inst> = insts
+        .filter(|&inst| matches!(function[inst].op, Op::Element(_)))
+        .map(|inst| (inst, function[inst].clone()))
+        .collect();
     for block in function.blocks.keys() {
         let is_foreign = |value: Value| {
             homes[value].and_then(|home| region_of[home]).is_some_and(|home| Some(home) != region_of[block])
@@ -59,11 +65,10 @@ pub(super) fn isolate<'a>(function: &mut Function, regions: impl IntoIterator<It
             }
         };
         let mut reroute = |function: &mut Function, value: &mut Value| {
-            if !is_foreign(*value) || !matches!(function[*value].op, Op::Element(_)) {
-                return read(function, &mut reads, value);
-            }
             // An address is computed again, as part of the access, in place of taking a register.
-            let mut address = function[*value].clone();
+            let Some(mut address) = addresses.get(value).filter(|_| is_foreign(*value)).cloned() else {
+                return read(function, &mut reads, value);
+            };
             address.args.iter_mut().for_each(|operand| read(function, &mut reads, operand));
             *value = function.values.push(address);
             reads.push(*value);
