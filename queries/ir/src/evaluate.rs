@@ -210,7 +210,7 @@ impl<'a> Machine<'_, 'a> {
             Op::Load(shape, field) => self.load(operands[0], shape, field).ok_or(effect)?,
             Op::Store(_, field) => std::mem::replace(self.cell(operands[0], field).ok_or(effect)?, operands[1]),
             Op::New(shape) => self.allocate(shape, 1, operands, inst.loc)?,
-            Op::NewArray(shape) => self.allocate(shape, number(0) as u32, &[], inst.loc)?,
+            Op::NewArray(shape) => self.allocate(shape, number(0) as u32, &operands[1..], inst.loc)?,
             Op::Freeze => self.text(operands[0], number(1) as i32).ok_or(effect)?,
             _ => return Err(effect),
         })

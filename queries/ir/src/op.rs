@@ -343,6 +343,7 @@ pub enum Op {
     /// A [`Op::New`] in the storage that is its first operand, whose earlier object is dead. Only until the optimiser ends.
     Renew(Shape),
     /// A new array of as many unset elements as the operand says. Those that remain after placement live in the region.
+    /// In an initialiser that only the evaluator gets, further operands are the fields of its elements.
     NewArray(Shape),
     /// A [`Op::NewArray`] that escape analysis has given this many elements in the frame.
     FrameArray(Shape, u32),

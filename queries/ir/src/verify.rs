@@ -75,7 +75,8 @@ fn is_well_typed(function: &Function, value: Value, previous: Option<Value>) -> 
         Op::Retain | Op::Release | Op::Zero(..) | Op::ReleaseContents(..) => operands == [Pointer],
         Op::New(shape) | Op::Boxed(shape) => shape.fields().map(Scalar::computed).eq(operands),
         Op::Renew(shape) => [Pointer].into_iter().chain(shape.fields().map(Scalar::computed)).eq(operands),
-        Op::NewArray(_) | Op::VolatileLoad => operands == [I32],
+        Op::NewArray(_) => operands.first() == Some(&I32),
+        Op::VolatileLoad => operands == [I32],
         Op::VolatileStore(_) => operands == [I32, I32],
         Op::Call(_) | Op::Machine(_) | Op::Yield | Op::Describe(_) => true,
         Op::Result(_) => previous.is_some_and(|previous| {

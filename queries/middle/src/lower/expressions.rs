@@ -204,9 +204,13 @@ impl Lowerer<'_> {
         if values.is_empty() {
             return smallvec![self.function.integer(0, Scalar::Pointer), length];
         }
-        let array = self.emit(Op::NewArray(shape), Scalar::Pointer, &[length]);
         // An initialiser is evaluated, where a table would only be one more copy.
         let is_initialiser = self.instance.is_root() && self.body.lambdas[0].parameters.is_empty();
+        if is_initialiser && self.purpose == super::Purpose::Reading {
+            let array = self.emit(Op::NewArray(shape), Scalar::Pointer, &[&[length], &values[..]].concat());
+            return smallvec![array, length];
+        }
+        let array = self.emit(Op::NewArray(shape), Scalar::Pointer, &[length]);
         let numbers = values
             .iter()
             .map(|&value| self.function.as_integer(value).map(clef_ir::Constant::Integer))
