@@ -1,11 +1,13 @@
 //! A function: blocks with parameters in place of phi nodes, and one value for each instruction.
 
+use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use clef_front::Loc;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::{Callee, Condition, Constant, Op, Scalar, SourceVariable, Symbol};
@@ -38,8 +40,21 @@ pub struct Function {
     /// The variables that hold each `let mutable` of the source, until SSA form is built.
     pub described: Vec<(SourceVariable, Vec<Variable>)>,
     pub loc: Loc,
-    constants: FxHashMap<(Op, Scalar), Value>,
+    constants: Constants,
 }
+
+/// The floating values, found by their operation and type. It holds no keys, as every stored function has one.
+#[derive(Clone, Debug, Default)]
+struct Constants(HashTable<Value>);
+
+/// It follows from the function's values.
+impl PartialEq for Constants {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Constants {}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Inst {
@@ -129,7 +144,7 @@ impl Function {
     pub fn new(results: Vec<Scalar>, loc: Loc) -> Self {
         let (values, blocks, variables) = (PrimaryMap::new(), PrimaryMap::new(), PrimaryMap::new());
         let mut function =
-            Self { results, values, blocks, variables, described: Vec::new(), loc, constants: FxHashMap::default() };
+            Self { results, values, blocks, variables, described: Vec::new(), loc, constants: Constants::default() };
         function.add_block();
         function
     }
@@ -163,7 +178,10 @@ impl Function {
     /// Equal constants are one value, so that values compare by identity.
     pub fn floating(&mut self, op: Op, ty: Scalar) -> Value {
         let inst = Inst { op, ty: ty.computed(), args: Args::new(), loc: self.loc };
-        *self.constants.entry((op, inst.ty)).or_insert_with(|| self.values.push(inst))
+        let (wanted, key) = ((op, inst.ty), |&value: &Value| (self.values[value].op, self.values[value].ty));
+        let rehash = |value: &Value| FxBuildHasher.hash_one(key(value));
+        let entry = self.constants.0.entry(FxBuildHasher.hash_one(wanted), |value| key(value) == wanted, rehash);
+        *entry.or_insert_with(|| self.values.push(inst)).get()
     }
 
     pub fn constant(&mut self, constant: Constant, ty: Scalar) -> Value {
