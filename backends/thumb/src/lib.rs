@@ -56,7 +56,8 @@ struct Selected {
     captures: Vec<clef_ir::Capture>,
 }
 
-#[salsa::tracked]
+/// Machine IR is large, and read again only for a listing, so this and [`allocated`] keep just the latest.
+#[salsa::tracked(lru = 64)]
 fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
     let _span = tracing::info_span!("selected").entered();
     let instance = key.instance(db);
@@ -66,7 +67,7 @@ fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
     Selected { function, written: finished.written, diagnostics: finished.diagnostics, captures: finished.captures }
 }
 
-#[salsa::tracked]
+#[salsa::tracked(lru = 64)]
 fn allocated<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> allocate::Allocated {
     let _span = tracing::info_span!("allocated").entered();
     let function = &selected(db, key).function;
@@ -90,7 +91,7 @@ fn machine_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Arc<Fragment> {
         written: written.clone(),
         diagnostics: diagnostics.clone(),
         captures: captures.clone(),
-        ..code
+        ..clef_front::trimmed(&code)
     })
 }
 

@@ -27,7 +27,7 @@ use crate::{Artifact, Goal, Options, Size, Usage};
 
 const FEWEST_PARALLEL_SYMBOLS: usize = 6;
 /// The machine IR of this many functions is held at once. Salsa can drop it only between batches.
-const LARGEST_BATCH: usize = 256;
+const LARGEST_BATCH: usize = 128;
 
 pub(crate) struct Firmware {
     linker: Linker,
