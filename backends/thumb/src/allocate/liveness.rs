@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
-use fixedbitset::FixedBitSet;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::positions::{Position, Positions};
 use crate::isa::{Instruction, Reg, Role};
-use crate::mir::{Function, Kind, Source, Word};
+use crate::mir::{Block, Function, Kind, Source, Word};
 
 /// From `start` up to but not including `end`. A definition always starts a new range.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +39,7 @@ pub(super) struct Liveness {
     /// By register. Only the leader of a web has ranges.
     pub webs: Vec<Web>,
     leaders: Vec<u32>,
-    pub live_in: Vec<FixedBitSet>,
+    pub live_in: Vec<Vec<Reg>>,
 }
 
 impl Liveness {
@@ -50,7 +51,8 @@ impl Liveness {
             leaders: (0..count as u32).collect(),
             live_in: live_in(function, &operands),
         };
-        (0..function.blocks.len()).rev().for_each(|block| liveness.add_ranges(function, &operands, block));
+        let mut live = Live::default();
+        function.blocks.iter().rev().for_each(|block| liveness.add_ranges(function, &operands, block, &mut live));
         for web in &mut liveness.webs {
             web.ranges.reverse();
             web.uses.reverse();
@@ -69,11 +71,10 @@ impl Liveness {
     }
 
     /// Works backwards, so each web's latest range so far is its earliest.
-    fn add_ranges(&mut self, function: &Function, operands: &Operands, index: usize) {
-        let block = &function.blocks[index];
+    fn add_ranges(&mut self, function: &Function, operands: &Operands, block: &Block, live: &mut Live) {
         let (start, end) = (2 * block.insts.start as Position, 2 * block.insts.end as Position);
-        let mut live = live_out(function, &self.live_in, index);
-        live.ones().for_each(|reg| self.webs[reg].extend_back(start, end));
+        live.move_to_end_of(block, &self.live_in);
+        live.0.iter().for_each(|reg| self.webs[reg.index()].extend_back(start, end));
         for inst in block.insts.clone().rev() {
             let (reads, writes) = (2 * inst as Position, 2 * inst as Position + 1);
             let kind = &function.insts[inst].kind;
@@ -86,12 +87,12 @@ impl Liveness {
                     Role::LateUse | Role::EarlyDef => (reads, writes),
                 };
                 match (role, web.ranges.last_mut()) {
-                    (Role::Def | Role::EarlyDef, Some(range)) if live.contains(reg.index()) => range.start = first,
+                    (Role::Def | Role::EarlyDef, Some(range)) if live.0.contains(&reg) => range.start = first,
                     (Role::Def | Role::EarlyDef, _) => web.ranges.push(LiveRange { start: first, end: last + 1 }),
-                    (_, Some(range)) if live.contains(reg.index()) => range.end = range.end.max(last + 1),
+                    (_, Some(range)) if live.0.contains(&reg) => range.end = range.end.max(last + 1),
                     _ => web.ranges.push(LiveRange { start, end: last + 1 }),
                 }
-                live.set(reg.index(), matches!(role, Role::Use | Role::LateUse));
+                live.pass(reg, role);
                 match *kind {
                     Kind::Constant(_, word) => web.constant = Some(word),
                     _ => web.uses.extend((first..=last).rev().map(|at| Use { at, needs_register })),
@@ -197,24 +198,41 @@ impl Operands {
     }
 }
 
-fn live_out(function: &Function, live_in: &[FixedBitSet], block: usize) -> FixedBitSet {
-    let mut live = FixedBitSet::with_capacity(function.register_count as usize);
-    function.blocks[block].successors.iter().for_each(|&successor| live.union_with(&live_in[successor]));
-    live
+/// The registers that are live at one place. Its cost follows their number, and not the size of the function.
+#[derive(Default)]
+struct Live(IndexSet<Reg, FxBuildHasher>);
+
+impl Live {
+    fn move_to_end_of(&mut self, block: &Block, live_in: &[Vec<Reg>]) {
+        self.0.clear();
+        block.successors.iter().for_each(|&successor| self.0.extend(&live_in[successor]));
+    }
+
+    /// Goes backwards over an operand.
+    fn pass(&mut self, reg: Reg, role: Role) {
+        match role {
+            Role::Use | Role::LateUse => self.0.insert(reg),
+            Role::Def | Role::EarlyDef => self.0.swap_remove(&reg),
+        };
+    }
 }
 
-fn live_in(function: &Function, operands: &Operands) -> Vec<FixedBitSet> {
-    let mut live_in = vec![FixedBitSet::with_capacity(function.register_count as usize); function.blocks.len()];
+fn live_in(function: &Function, operands: &Operands) -> Vec<Vec<Reg>> {
+    let mut live_in = vec![Vec::new(); function.blocks.len()];
     let has_loops = function.blocks.iter().any(|block| block.loop_depth > 0);
-    let mut has_changed = true;
+    let (mut live, mut has_changed) = (Live::default(), true);
     while std::mem::take(&mut has_changed) {
         for (index, block) in function.blocks.iter().enumerate().rev() {
-            let mut live = live_out(function, &live_in, index);
+            live.move_to_end_of(block, &live_in);
             for &(reg, role) in block.insts.clone().rev().flat_map(|inst| operands.of(inst).iter().rev()) {
-                live.set(reg.index(), matches!(role, Role::Use | Role::LateUse));
+                live.pass(reg, role);
             }
-            has_changed |= has_loops && live != live_in[index];
-            live_in[index] = live;
+            // The sets only grow.
+            if live.0.len() > live_in[index].len() {
+                live_in[index] = live.0.iter().copied().collect();
+                live_in[index].sort_unstable_by_key(|reg| reg.0);
+                has_changed = has_loops;
+            }
         }
     }
     live_in

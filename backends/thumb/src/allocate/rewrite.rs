@@ -190,7 +190,7 @@ impl<'a> Rewriter<'a> {
                 } else {
                     (first, Phase::EnteringBlock)
                 };
-                for reg in self.liveness.live_in[successor].ones().map(|index| Reg(index as u32)) {
+                for &reg in &self.liveness.live_in[successor] {
                     let (to, from) =
                         (self.location(reg, 2 * first as Position), self.location(reg, 2 * last as Position + 1));
                     add(inst, phase, self.liveness.web_of(reg), to, from);

@@ -118,6 +118,26 @@ impl Selector<'_> {
             let top = self.computed(ShiftLeft, src, 32 - width + raised as u32);
             return self.register_with_number(ShiftRightUnsigned, dst, top, 32 - width);
         }
+        // And for a mask, its constant and a shift.
+        if let Some((inner, mask)) = self.ir.as_binary_with_integer(left, And)
+            && let kept = (mask as u32).trailing_ones()
+            && op == ShiftLeft
+            && (mask as u32).count_ones() == kept
+            && kept > 0
+            && kept + (number & 31) < 32
+            && self.is_foldable(left)
+        {
+            let src = self.register(inner);
+            let top = self.computed(ShiftLeft, src, 32 - kept);
+            return self.register_with_number(ShiftRightUnsigned, dst, top, 32 - kept - (number & 31));
+        }
+        if let Some(alu) = alu_op(op).filter(|_| self.is_hot() && self.is_foldable(left) && number != u32::MAX)
+            && self.foldable_shift(left).is_some()
+            && op != Subtract
+        {
+            let (held, shifted) = (self.number(number), self.operand(left));
+            return self.emit(Instruction::alu(alu, dst, held, shifted));
+        }
         if (op, number) == (Xor, u32::MAX) {
             let src = self.operand(left);
             return self.emit(Instruction::MoveNot { dst, src });

@@ -14,8 +14,11 @@ use super::Selector;
 use crate::isa::Reg;
 use crate::mir::{Inst, Kind, Source, Word};
 
-/// The register of each constant, and the block that dominates its uses so far.
-pub(super) type SharedConstants = IndexMap<Word, (Reg, Block), FxBuildHasher>;
+/// Uses share a register within this many blocks. Further apart, every constant would be live nearly everywhere.
+const STRETCH: usize = 128;
+
+/// For each constant and stretch: its register, and the block that dominates its uses so far.
+pub(super) type SharedConstants = IndexMap<(Word, usize), (Reg, Block), FxBuildHasher>;
 
 impl Selector<'_> {
     pub(super) fn constant_source(&self, value: Value, half: u32) -> Option<Source> {
@@ -66,7 +69,7 @@ impl Selector<'_> {
             home = self.graph.dominator(around.header);
         }
         let fresh = Reg(self.register_count);
-        let shared = self.constants.entry(word).or_insert((fresh, home));
+        let shared = self.constants.entry((word, home.index() / STRETCH)).or_insert((fresh, home));
         shared.1 = self.graph.common_dominator(shared.1, home);
         self.register_count += u32::from(shared.0 == fresh);
         shared.0
@@ -104,7 +107,7 @@ impl Selector<'_> {
     /// Puts each shared constant's definition before its first use in its block, or else at the block's end.
     pub(super) fn define_shared_constants(&mut self, bodies: &mut [Vec<Inst>]) {
         let mut by_block: IndexMap<Block, IndexMap<Reg, Word, FxBuildHasher>, FxBuildHasher> = IndexMap::default();
-        for (&word, &(reg, home)) in &self.constants {
+        for (&(word, _), &(reg, home)) in &self.constants {
             by_block.entry(home).or_default().insert(reg, word);
         }
         let mut operands = Vec::new();

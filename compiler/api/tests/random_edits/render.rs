@@ -61,7 +61,7 @@ let board : Descriptor =
 }
 
 fn main(project: &Project) -> String {
-    let mut text = "module Main\n[<EntryPoint>]\nlet main _ =\n".to_owned();
+    let mut text = format!("module Main\n{}[<EntryPoint>]\nlet main _ =\n", handler(project));
     text += "    let x = int (Mmio.read32 (Mmio.reg32 0x4000_0004u))\n";
     for (prefix, item) in exports(&project.files, false) {
         let mut rng = Rng::with_seed(project.main ^ u64::from(item.id));
@@ -70,6 +70,19 @@ fn main(project: &Project) -> String {
         }
     }
     text + "    x\n"
+}
+
+/// What a handler touches changes the code of every function that touches it too.
+fn handler(project: &Project) -> String {
+    let mut text = "[<Interrupt(\"SysTick\")>]\nlet onTick () =\n    let x = 1\n".to_owned();
+    for (prefix, item) in exports(&project.files, false) {
+        let mut rng = Rng::with_seed(!project.main ^ item.body);
+        if matches!(item.kind, Kind::Variable | Kind::Table) && rng.bool() {
+            text +=
+                &format!("    Mmio.write32 (Mmio.reg32 0x4000_0008u) (uint32 {})\n", usage(&prefix, item, &mut rng));
+        }
+    }
+    if project.main.is_multiple_of(3) { String::new() } else { text + "    ignore x\n" }
 }
 
 /// Items, each with the qualifier that names it.

@@ -13,6 +13,12 @@ pub(super) fn remove_branches(function: &mut Function) -> bool {
     changed
 }
 
+/// The part that makes a loop's body one block, and so pays before unrolling.
+pub(super) fn select_by_masks(function: &mut Function) -> bool {
+    let graph = Graph::new(function);
+    function.blocks.keys().filter_map(|block| select_by_mask(function, &graph, block)).count() > 0
+}
+
 /// Computes before a branch what both of its ways start with. Folding then removes the second copy.
 fn hoist_common(function: &mut Function, graph: &Graph, block: Block) -> bool {
     let (ExitKind::Branch(_), [first, second]) = (&function[block].exit.kind, &function[block].exit.edges[..]) else {

@@ -58,7 +58,7 @@ pub(super) fn stores_in(function: &Function, around: &Loop) -> Option<Vec<Cell>>
     let mut stores = Vec::new();
     for &inst in around.blocks.iter().flat_map(|&block| &function[block].insts) {
         match function[inst].op {
-            op if op.is_barrier() || op.is_allocation() || stores.len() > REMEMBERED * 4 => return None,
+            op if op.is_barrier() || op.is_allocation() || stores.len() > REMEMBERED * 2 => return None,
             Op::Store(..) => stores.extend(Cell::of(function, inst)),
             _ => {}
         }
@@ -67,7 +67,7 @@ pub(super) fn stores_in(function: &Function, around: &Loop) -> Option<Vec<Cell>>
 }
 
 /// How many cells are tracked at once, which keeps the pass linear.
-const REMEMBERED: usize = 24;
+const REMEMBERED: usize = 64;
 
 type Known = Vec<(Cell, Value)>;
 

@@ -120,6 +120,7 @@ fn thread(function: &mut Function, goal: Goal, statics: Statics) {
 
 fn unroll(function: &mut Function, statics: Statics) {
     const MAX_UNROLLED_DEPTH: u32 = 2;
+    run(function, "selecting by masks", branches::select_by_masks);
     for _ in 0..MAX_UNROLLED_DEPTH {
         if run(function, "unrolling", loops::unroll_loops) {
             simplify(function, statics);
