@@ -196,15 +196,15 @@ impl Emitter {
         let isa = self.options.isa;
         for (item, _) in self.items.iter_mut().rev().take(3) {
             let Item::Plain(instruction) = item else { return false };
-            match instruction {
-                &mut Instruction::Alu { op, dst, left, right, .. } if dst == reg && left != Reg::SP => {
+            match *instruction {
+                Instruction::Alu { op, dst, left, right, .. } if dst == reg && left != Reg::SP => {
                     let setting = Instruction::Alu { op, dst, left, right, set_flags: true };
                     let has_form = setting.encode(isa).is_some();
                     *instruction = if has_form { setting } else { *instruction };
                     return has_form;
                 }
                 _ if instruction.tests(reg, isa) => return true,
-                &mut (Instruction::Load { dst, .. } | Instruction::Move { dst, .. }) if dst == reg => return false,
+                Instruction::Load { dst, .. } | Instruction::Move { dst, .. } if dst == reg => return false,
                 _ if instruction.keeps_flags() => {}
                 _ => return false,
             }
