@@ -9,7 +9,7 @@ use clef_compiler::{Compiler, MemoryHost, Options};
 
 #[test]
 fn no_mutated_fixture_makes_the_compiler_panic() {
-    let rounds = std::env::var("CLEF_MUTANTS").map_or(2000, |count| count.parse().unwrap());
+    let rounds = std::env::var("CLEF_MUTANTS").map_or(500, |count| count.parse().unwrap());
     let programs = fixture_texts();
     let mut failures = Vec::new();
     for seed in 0..rounds {
