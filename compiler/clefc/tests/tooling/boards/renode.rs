@@ -32,7 +32,8 @@ pub fn run_all(runs: &[(&Scenario, &str)]) -> Vec<Seen> {
     }
     folder.write("all.resc", script + "quit\n");
     let renode = format!("{}/renode", tools());
-    let log = folder.tool(&renode, &["--console", "--disable-gui", "--plain", "all.resc"]).succeeds().stdout;
+    // Renode's console thread sometimes crashes as it quits. So the reports judge the run, and not the exit status.
+    let log = folder.tool(&renode, &["--console", "--disable-gui", "--plain", "all.resc"]).stdout;
     let reports: Vec<&str> = log.split("@clefc done").collect();
     assert_eq!(reports.len(), runs.len() + 1, "{}", reports[reports.len() - 1]);
     reports[..runs.len()].iter().map(|report| read_report(report)).collect()
