@@ -7,7 +7,6 @@ mod fragment;
 mod image;
 mod layout;
 mod linker;
-pub mod objects;
 mod part;
 mod relocate;
 mod stack;
@@ -22,3 +21,6 @@ pub use layout::{MemoryMap, Overflow, Region};
 pub use linker::Linker;
 pub use stack::Roots;
 pub use usage::{StackStep, SymbolUsage, Usage};
+
+/// That of every firmware image.
+pub const LAYOUT: clef_lowering::Layout = clef_lowering::Layout::Bits32;

@@ -15,10 +15,10 @@ use std::sync::Arc;
 
 use clef_front::diagnostic::Diagnostic;
 use clef_front::{Db, Loc};
-use clef_image::Fragment;
-use clef_image::objects::stride;
+use clef_image::{Fragment, LAYOUT};
 use clef_ir::optimise::{Goal, Target};
 use clef_ir::{Instance, Symbol};
+use clef_lowering::{Floats, Lowering};
 use clef_middle::{Context, InstanceKey, Settings};
 
 pub use crate::data::{data, vector_table};
@@ -61,9 +61,9 @@ struct Selected {
 fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
     let _span = tracing::info_span!("selected").entered();
     let instance = key.instance(db);
-    let context = Context::new(db, instance.def);
-    let finished = context.finished(instance, target(db));
-    let function = select::select(finished.function, Options::get(db), &|hook| context.hook(hook));
+    let options = Options::get(db);
+    let finished = lowering(options.has_fpu).function(Context::new(db, instance.def), instance, target(db));
+    let function = select::select(finished.function, options);
     Selected { function, written: finished.written, diagnostics: finished.diagnostics, captures: finished.captures }
 }
 
@@ -98,12 +98,17 @@ fn machine_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Arc<Fragment> {
 /// What the optimiser has to know of the core.
 pub fn target(db: &dyn Db) -> Target {
     let has_thumb2 = Core::get(db).isa(db) == Isa::Thumb2;
-    Target { stride, largest_scale: if has_thumb2 { 4 } else { 1 }, has_division: has_thumb2 }
+    Target { stride: LAYOUT.stride_function(), largest_scale: if has_thumb2 { 4 } else { 1 }, has_division: has_thumb2 }
+}
+
+/// What becomes a call on a Cortex-M.
+pub fn lowering(has_fpu: bool) -> Lowering {
+    Lowering { layout: LAYOUT, floats: if has_fpu { Floats::Single } else { Floats::None }, runtime: "ClefRegion" }
 }
 
 /// The function that every allocation in the region calls.
 pub fn allocator() -> Symbol {
-    select::runtime("allocate")
+    Symbol::Function(lowering(false).allocator())
 }
 
 /// The bytes of a function, with its relocations.

@@ -5,15 +5,16 @@ use gimli::constants::*;
 use smallvec::{SmallVec, smallvec};
 
 use super::Placed;
-use crate::objects::{offsets, size_of, stride};
+use crate::LAYOUT;
 use crate::part::Part;
 use crate::{Held, Storage};
 
 /// Gives the list's offset, or None for a variable that is never anywhere. `shape` is the object that the debugger puts
 /// together from the words.
 pub(super) fn write(lists: &mut Part, code: &Placed, shape: Shape, held: &[Held]) -> Option<u32> {
-    let words: SmallVec<[(u32, u32); 4]> = offsets(shape)
-        .zip(shape.fields().map(size_of))
+    let words: SmallVec<[(u32, u32); 4]> = LAYOUT
+        .offsets(shape)
+        .zip(shape.fields().map(|scalar| LAYOUT.size_of(scalar)))
         .flat_map(|(offset, size)| (0..size).step_by(4).map(move |within| (offset + within, size.min(4))))
         .collect();
     if held.iter().any(|held| held.word as usize >= words.len()) {
@@ -38,7 +39,7 @@ pub(super) fn write(lists: &mut Part, code: &Placed, shape: Shape, held: &[Held]
         lists.unsigned(begin);
         lists.unsigned(end);
         expression.clear();
-        assemble(&mut expression, code, &current, &words, stride(shape));
+        assemble(&mut expression, code, &current, &words, LAYOUT.stride(shape));
         lists.expression(&expression);
     }
     (lists.offset() > list).then(|| {

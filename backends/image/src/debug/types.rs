@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::forms::Kind;
-use crate::objects::{offsets, size_of, stride};
+use crate::LAYOUT;
 use crate::part::Part;
 
 /// Types lead to each other, so each is only noted where it is mentioned, and [`Self::finish`] writes them all.
@@ -53,7 +53,7 @@ impl<'db> TypeWriter<'db> {
     pub fn pointee(&mut self, ty: Ty, size: u32) -> Option<usize> {
         match self.structures.of(ty) {
             Structure::Slice(element) => {
-                let count = size.checked_div(stride(shape(&self.structures, element)))?;
+                let count = size.checked_div(LAYOUT.stride(shape(&self.structures, element)))?;
                 Some(self.mention(Described::Array(element, count)))
             }
             Structure::Boxed(_) => Some(self.mention(Described::Object(ty))),
@@ -89,7 +89,7 @@ impl<'db> TypeWriter<'db> {
             Described::Value(ty, own) => return self.laid_out(entries, ty, &own),
             Described::Object(ty) => {
                 let Structure::Boxed(cases) = self.structures.of(ty) else { unreachable!("only boxes have objects") };
-                let size = cases.iter().map(|&(_, shape)| stride(shape)).max().unwrap_or(0);
+                let size = cases.iter().map(|&(_, shape)| LAYOUT.stride(shape)).max().unwrap_or(0);
                 let cases: Vec<_> = cases.iter().map(|(case, shape)| (case, cells(*shape))).collect();
                 return self.structure(entries, ty, size, &cases);
             }
@@ -150,7 +150,7 @@ impl<'db> TypeWriter<'db> {
 
     fn pointer(&mut self, entries: &mut Part, target: usize) {
         entries.entry(Kind::Pointer);
-        entries.unsigned(size_of(Scalar::Pointer));
+        entries.unsigned(LAYOUT.size_of(Scalar::Pointer));
         self.refer(entries, target);
     }
 
@@ -223,15 +223,15 @@ fn write_variants(entries: &mut Part, cases: &[(&Case, Vec<(Scalar, u32)>)], nam
 }
 
 fn cells(shape: Shape) -> Vec<(Scalar, u32)> {
-    shape.fields().zip(offsets(shape)).collect()
+    shape.fields().zip(LAYOUT.offsets(shape)).collect()
 }
 
 /// With the padding that an array puts after it.
 fn extent(own: &Cells) -> u32 {
-    let end = own.iter().map(|&(scalar, offset)| offset + size_of(scalar)).max().unwrap_or(0);
-    let alignment = own.iter().map(|&(scalar, _)| size_of(scalar).min(4)).max().unwrap_or(1);
+    let end = own.iter().map(|&(scalar, offset)| offset + LAYOUT.size_of(scalar)).max().unwrap_or(0);
+    let alignment = own.iter().map(|&(scalar, _)| LAYOUT.alignment_of(scalar)).max().unwrap_or(1);
     let is_natural = own.first().is_none_or(|first| first.1 == 0)
-        && own.iter().all(|&(scalar, offset)| offset % size_of(scalar).min(4) == 0);
+        && own.iter().all(|&(scalar, offset)| offset % LAYOUT.alignment_of(scalar) == 0);
     if is_natural { end.next_multiple_of(alignment) } else { end }
 }
 

@@ -101,8 +101,7 @@ impl Selector<'_> {
                 );
             }
             Callee::Direct(instance) => instance,
-            // A check without a board has no hooks, and links nothing.
-            Callee::Hook(hook) => (self.hooks)(hook).unwrap_or_else(|| clef_middle::startup("fault")),
+            Callee::Hook(hook) => unreachable!("{hook:?} in an expanded function"),
         };
         (direct(Symbol::Function(instance)), arguments)
     }
@@ -113,17 +112,13 @@ impl Selector<'_> {
     }
 
     /// `arguments` is the mask of the registers that hold them.
-    pub(super) fn push_call(&mut self, (target, known): Called, arguments: u16, stack_bytes: u32) {
+    fn push_call(&mut self, (target, known): Called, arguments: u16, stack_bytes: u32) {
         self.calls.push((known, Some(stack_bytes)));
         self.push(SmallVec::new(), Kind::Call { target, arguments, stack_bytes });
     }
 
     pub(super) fn call_helper(&mut self, name: &str, arguments: &[Value], result: Value) {
-        self.call_library(HELPERS, name, arguments, result);
-    }
-
-    pub(super) fn call_library(&mut self, module: &str, name: &str, arguments: &[Value], result: Value) {
-        self.call_target(library(module, name), arguments, self.receivers(&[result]));
+        self.call_target(helper(name), arguments, self.receivers(&[result]));
     }
 
     /// The library's division gives the quotient, then the remainder. Where both are needed, the first takes both.
@@ -149,7 +144,7 @@ impl Selector<'_> {
         let other = twin.map_or(vec![None; own.len()], |twin| self.receivers(&[twin]));
         let name = format!("divide{}{}", if is_signed { "" } else { "Unsigned" }, 32 * own.len());
         let receivers = if op == ops[0] { [own, other] } else { [other, own] };
-        self.call_target(library(HELPERS, &name), &ir[result].args, receivers.concat());
+        self.call_target(helper(&name), &ir[result].args, receivers.concat());
     }
 
     fn call_target(&mut self, target: Called, arguments: &[Value], receivers: Receivers) {
@@ -209,10 +204,10 @@ impl Selector<'_> {
     }
 }
 
-pub(super) fn direct(symbol: Symbol) -> Called {
+fn direct(symbol: Symbol) -> Called {
     (Target::Symbol(symbol), CallTarget::Symbol(symbol))
 }
 
-fn library(module: &str, name: &str) -> Called {
-    direct(Symbol::Function(Instance::root(DefId::library(module, name), Vec::new())))
+fn helper(name: &str) -> Called {
+    direct(Symbol::Function(Instance::root(DefId::library(HELPERS, name), Vec::new())))
 }

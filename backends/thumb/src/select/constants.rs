@@ -26,7 +26,7 @@ impl Selector<'_> {
             Op::Constant(Constant::Integer(number)) => Source::Word(Word::Integer((number >> (32 * half)) as u32)),
             Op::Constant(Constant::Address(symbol)) => Source::Word(Word::Address(symbol)),
             Op::Undefined => Source::Undefined,
-            Op::New(_) | Op::FrameArray(..) => Source::Word(Word::Object(self.frame.index_of(value)?)),
+            Op::FrameArray(..) => Source::Word(Word::Object(self.frame.index_of(value)?)),
             Op::AddressToInteger => return self.constant_source(self.ir[value].args[0], half),
             _ => return None,
         })

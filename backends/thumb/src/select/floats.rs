@@ -1,9 +1,9 @@
-//! Floating-point operations: instructions of the FPU where there is one, and else calls to the library's `ClefFloat`.
+//! Floating-point operations, as instructions of the FPU. Those that it lacks have become calls before selection.
 //!
 //! A `float32` lives in a core register. The FPU's registers are a stack on which one expression is computed, so they
 //! need no allocation and are never live across a call.
 
-use clef_ir::{Condition, FloatOp, Op, Scalar, Value};
+use clef_ir::{Condition, FloatOp, Op, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
@@ -24,7 +24,7 @@ enum Form {
 }
 
 impl Selector<'_> {
-    pub(super) fn float(&mut self, op: FloatOp, value: Value) {
+    pub(super) fn float(&mut self, value: Value) {
         match self.fpu_form(value) {
             Some(Form::Comparison(condition)) => {
                 let (body, dst) = (self.compare_floats(value), self.register(value));
@@ -35,7 +35,7 @@ impl Selector<'_> {
                 let dst = self.register(value);
                 self.emit(Instruction::Fpu(Fpu::MoveOut { dst, src: Single(0) }));
             }
-            None => self.call_soft_float(op, value),
+            None => unreachable!("{:?} in an expanded function", self.ir[value].op),
         }
     }
 
@@ -56,11 +56,7 @@ impl Selector<'_> {
     }
 
     fn fpu_form(&self, value: Value) -> Option<Form> {
-        let inst = &self.ir[value];
-        let Op::Float(op) = inst.op else { return None };
-        if !self.options.has_fpu || inst.ty == Scalar::I64 || self.ir[inst.args[0]].ty == Scalar::I64 {
-            return None;
-        }
+        let Op::Float(op) = self.ir[value].op else { return None };
         Some(match op {
             FloatOp::Add => Form::Binary(FpuBinary::Add),
             FloatOp::Subtract => Form::Binary(FpuBinary::Sub),
@@ -118,27 +114,5 @@ impl Selector<'_> {
                 self.emit(Instruction::Fpu(Fpu::MoveIn { dst, src }));
             }
         }
-    }
-
-    fn call_soft_float(&mut self, op: FloatOp, value: Value) {
-        let inst = &self.ir[value];
-        let bits = |ty: Scalar| ty.computed().bits();
-        let (from, to) = (bits(self.ir[inst.args[0]].ty), bits(inst.ty));
-        let name = match op {
-            FloatOp::Add => format!("add{from}"),
-            FloatOp::Subtract => format!("subtract{from}"),
-            FloatOp::Multiply => format!("multiply{from}"),
-            FloatOp::Divide => format!("divide{from}"),
-            FloatOp::SquareRoot => format!("squareRoot{from}"),
-            FloatOp::Equal => format!("equal{from}"),
-            FloatOp::Less => format!("less{from}"),
-            FloatOp::LessOrEqual => format!("lessOrEqual{from}"),
-            FloatOp::Resize => format!("float{from}To{to}"),
-            FloatOp::FromSigned => format!("signed{from}ToFloat{to}"),
-            FloatOp::FromUnsigned => format!("unsigned{from}ToFloat{to}"),
-            FloatOp::ToSigned => format!("float{from}ToSigned{to}"),
-            FloatOp::ToUnsigned => format!("float{from}ToUnsigned{to}"),
-        };
-        self.call_library("ClefFloat", &name, &inst.args, value);
     }
 }

@@ -1,6 +1,6 @@
 //! Loads, stores and objects in the frame.
 
-use clef_image::objects::{offsets, stride};
+use clef_image::LAYOUT;
 use clef_ir::{BinaryOp, Function, Op, Scalar, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -23,13 +23,9 @@ impl FrameObjects {
     pub fn new(function: &Function) -> Self {
         let mut objects = Self { sizes: Vec::new(), indexes: FxHashMap::default(), results: None };
         for inst in function.insts() {
-            let size = match function[inst].op {
-                Op::New(shape) => stride(shape),
-                Op::FrameArray(shape, count) => stride(shape).saturating_mul(count),
-                _ => continue,
-            };
+            let Op::FrameArray(shape, count) = function[inst].op else { continue };
             objects.indexes.insert(inst, objects.sizes.len() as u32);
-            objects.sizes.push(size);
+            objects.sizes.push(LAYOUT.size(shape, count));
         }
         objects
     }
@@ -82,13 +78,11 @@ impl Transfer {
 impl Selector<'_> {
     pub(super) fn access(&mut self, value: Value) {
         let inst = &self.ir[value];
-        let offset_of = |shape, field: u32| offsets(shape).nth(field as usize).unwrap_or(0);
         match inst.op {
-            Op::Load(shape, field) => self.transfer(true, inst.ty, value, inst.args[0], offset_of(shape, field)),
+            Op::Load(shape, field) => self.transfer(true, inst.ty, value, inst.args[0], LAYOUT.offset(shape, field)),
             Op::Store(shape, field) => {
-                self.transfer(false, shape.field(field), inst.args[1], inst.args[0], offset_of(shape, field))
+                self.transfer(false, shape.field(field), inst.args[1], inst.args[0], LAYOUT.offset(shape, field))
             }
-            Op::New(shape) => self.initialise(value, shape),
             Op::VolatileStore(scalar) => {
                 self.transfer(false, scalar, inst.args[1], inst.args[0], 0);
                 self.mark_volatile();
@@ -107,13 +101,6 @@ impl Selector<'_> {
             .filter(|access| access.kind == Kind::Plain)
             .into_iter()
             .for_each(|access| access.kind = Kind::Volatile);
-    }
-
-    /// Stores the operands of a new object in its fields.
-    pub(super) fn initialise(&mut self, object: Value, shape: clef_ir::Shape) {
-        for ((&field, scalar), offset) in self.ir[object].args.iter().zip(shape.fields()).zip(offsets(shape)) {
-            self.transfer(false, scalar, field, object, offset);
-        }
     }
 
     fn transfer(&mut self, is_load: bool, scalar: Scalar, data: Value, address: Value, offset: u32) {

@@ -12,35 +12,28 @@ mod floats;
 mod machine;
 mod memory;
 mod notes;
-mod region;
 mod wide;
 
 use clef_front::Loc;
 use clef_image::CallTarget;
 use clef_ir::analysis::{Graph, Loops, sort_blocks_for_layout};
-use clef_ir::{Block, Edge, ExitKind, Function, Hook, Instance, Op, Scalar, Value};
+use clef_ir::{Block, Edge, ExitKind, Function, Op, Scalar, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use self::constants::SharedConstants;
-pub(crate) use self::region::runtime;
 use crate::Options;
 use crate::isa::{Instruction, Isa, Reg};
 use crate::mir::{self, Inst, Kind, Source};
 
-pub(crate) fn select(
-    mut function: Function,
-    options: Options,
-    hooks: &dyn Fn(Hook) -> Option<Instance>,
-) -> mir::Function {
+pub(crate) fn select(mut function: Function, options: Options) -> mir::Function {
     split_critical_edges(&mut function);
     sort_blocks_for_layout(&mut function);
     let graph = Graph::new(&function);
     let loops = Loops::new(&function, &graph);
     let mut selector = Selector {
         options,
-        hooks,
         ir: &function,
         graph: &graph,
         loops: &loops,
@@ -111,7 +104,6 @@ fn split_critical_edges(function: &mut Function) {
 
 struct Selector<'a> {
     options: Options,
-    hooks: &'a dyn Fn(Hook) -> Option<Instance>,
     ir: &'a Function,
     graph: &'a Graph,
     loops: &'a Loops,
@@ -140,7 +132,7 @@ impl Selector<'_> {
         self.backwards(|selector| selector.exit(&data.exit));
         for (position, &value) in data.insts.iter().enumerate().rev() {
             let op = self.ir[value].op;
-            if op.has_effect() || matches!(op, Op::New(_)) || self.registers[value].is_some() {
+            if op.has_effect() || self.registers[value].is_some() {
                 (self.loc, self.position) = (self.ir[value].loc, position);
                 self.backwards(|selector| selector.instruction(value, &data.insts[position + 1..]));
             }
@@ -168,7 +160,7 @@ impl Selector<'_> {
             Op::Binary(op) => self.binary(op, value, args[0], args[1]),
             Op::Element(_) => self.binary(clef_ir::BinaryOp::Add, value, args[0], args[1]),
             Op::Convert | Op::ZeroExtend | Op::AddressToInteger | Op::Freeze => self.convert(value, args[0]),
-            Op::Float(op) => self.float(op, value),
+            Op::Float(_) => self.float(value),
             Op::Compare(condition) => {
                 let (body, condition) = self.test(condition, args[0], args[1]);
                 let dst = self.register(value);
@@ -178,27 +170,15 @@ impl Selector<'_> {
                 let (body, condition) = self.test(condition, args[0], args[1]);
                 self.push(body, Kind::Check(condition));
             }
-            Op::Load(..) | Op::Store(..) | Op::New(_) | Op::VolatileLoad | Op::VolatileStore(_) => self.access(value),
+            Op::Load(..) | Op::Store(..) | Op::VolatileLoad | Op::VolatileStore(_) => self.access(value),
             Op::Call(callee) => {
                 let results = following.iter().take_while(|&&next| matches!(self.ir[next].op, Op::Result(_))).count();
                 self.call(callee, args, &following[..results]);
             }
-            Op::Boxed(_) | Op::NewArray(_) | Op::Retain | Op::Release | Op::Zero(..) | Op::ReleaseContents(..) => {
-                self.region_operation(value)
-            }
             Op::Describe(_) => self.push(SmallVec::new(), Kind::Note(value)),
             Op::Machine(op) => self.machine(op, value, args),
             Op::Result(_) | Op::Assume(_) | Op::FrameArray(..) => {}
-            Op::Constant(_)
-            | Op::Undefined
-            | Op::Parameter
-            | Op::Get(_)
-            | Op::Set(_)
-            | Op::Yield
-            | Op::Renew(_)
-            | Op::RejectIf(_) => {
-                unreachable!("{:?} in a finished function", inst.op)
-            }
+            op => unreachable!("{op:?} in an expanded function"),
         }
     }
 
