@@ -22,5 +22,8 @@ pub use linker::Linker;
 pub use stack::Roots;
 pub use usage::{StackStep, SymbolUsage, Usage};
 
+/// `CPACR`. A change of access to the FPU holds only after both barriers.
+pub const FPU_ACCESS_REGISTER: u32 = 0xE000_ED88;
+
 /// That of every firmware image.
 pub const LAYOUT: clef_lowering::Layout = clef_lowering::Layout::Bits32;

@@ -97,6 +97,8 @@ pub(crate) fn descriptor_in(db: &dyn Db, file: FileId) -> Option<DefId> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Board {
     pub description: String,
+    /// The name of its case of `Board.Core`.
+    pub core: String,
     pub architecture: Architecture,
     pub has_fpu: bool,
     pub flash: Region,
@@ -161,6 +163,7 @@ fn read(descriptor: DefId, value: &Reflected) -> Result<Board, String> {
     let hook = |name| function(field(name), name);
     let board = Board {
         description: text(field("Description")),
+        core: case(field("Core")).0.to_owned(),
         architecture: architecture(field("Core")),
         has_fpu: matches!(case(field("Core")).0, "CortexM4F" | "CortexM7F" | "CortexM33F"),
         flash: region(field("Flash"), "Flash")?,

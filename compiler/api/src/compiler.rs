@@ -21,6 +21,7 @@ pub struct Options {
     /// A board's name or file, in place of the manifest's.
     pub board: Option<String>,
     pub goal: Goal,
+    pub backend: Backend,
     /// Artifacts beside the board's usual ones.
     pub emit: Vec<Emit>,
     pub warnings_are_errors: bool,
@@ -31,6 +32,15 @@ pub enum Goal {
     #[default]
     Size,
     Speed,
+}
+
+/// What makes the machine code of firmware.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    #[default]
+    Native,
+    /// The installed LLVM, through [`Host::run`].
+    Llvm,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +54,7 @@ pub enum Emit {
     Asm,
     /// The optimised IR.
     Ir,
+    Mlir,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -239,7 +250,7 @@ impl Compiler {
         .map_err(fail)?;
         report.emulator.clone_from(&board.emulator);
         report.probe.clone_from(&board.probe);
-        let outcome = self.firmware.build(&mut self.db, project, &board, &self.options, job);
+        let outcome = self.firmware.build(&mut self.db, &*self.host, project, &board, &self.options, job);
         let located = |found: diagnostic::Diagnostic<Loc>| located(&self.db, found);
         let linked = match outcome {
             Ok(linked) => linked,

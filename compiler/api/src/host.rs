@@ -1,8 +1,9 @@
 //! Where the compiler's input comes from.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub trait Host: Send {
@@ -15,9 +16,15 @@ pub trait Host: Send {
     fn identity(&self, path: &Path) -> PathBuf {
         normalised(path)
     }
+
+    /// Runs an outside program on `input`, and gives its standard output. A program that is not installed is `NotFound`,
+    /// which is the answer of a host that runs none.
+    fn run(&self, _program: &str, _arguments: &[String], _input: &[u8]) -> io::Result<Vec<u8>> {
+        Err(io::ErrorKind::NotFound.into())
+    }
 }
 
-/// The file system.
+/// The file system, and the programs on `PATH`.
 pub struct DiskHost;
 
 impl Host for DiskHost {
@@ -31,6 +38,23 @@ impl Host for DiskHost {
 
     fn identity(&self, path: &Path) -> PathBuf {
         std::fs::canonicalize(path).unwrap_or_else(|_| normalised(path))
+    }
+
+    fn run(&self, program: &str, arguments: &[String], input: &[u8]) -> io::Result<Vec<u8>> {
+        let mut command = Command::new(program);
+        let mut child =
+            command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let pipe = child.stdin.take();
+        let output = std::thread::scope(|scope| {
+            // A program that stops reading has failed, and says why itself.
+            scope.spawn(|| pipe.map(|mut pipe| pipe.write_all(input)));
+            child.wait_with_output()
+        })?;
+        if !output.status.success() {
+            let message = format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr).trim_end());
+            return Err(io::Error::other(message));
+        }
+        Ok(output.stdout)
     }
 }
 

@@ -29,7 +29,7 @@ mod workers;
 
 pub use board::{BoardInfo, Emulator, boards};
 pub use clef_image::{StackStep, SymbolUsage, Usage};
-pub use compiler::{Compiler, Emit, Goal, Options};
+pub use compiler::{Backend, Compiler, Emit, Goal, Options};
 pub use host::{DiskHost, Host, MemoryHost};
 pub use project::{MANIFEST_EXTENSION, is_manifest, is_source};
 pub use report::{Artifact, Diagnostic, Executed, Location, Report, Severity, Size};

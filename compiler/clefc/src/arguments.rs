@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use clef_compiler::{Emit, Goal, Options};
+use clef_compiler::{Backend, Emit, Goal, Options};
 
 /// Compiles Clef to Cortex-M firmware, and rebuilds it in milliseconds.
 #[derive(Parser)]
@@ -100,8 +100,8 @@ pub struct BuildArguments {
     #[arg(long, value_enum, value_delimiter = ',', value_name = "KIND")]
     emit: Vec<Kind>,
     /// The code generator
-    #[arg(long, value_parser = ["native"], default_value = "native")]
-    backend: String,
+    #[arg(long, value_enum, default_value = "native")]
+    backend: Generator,
     /// Treat warnings as errors
     #[arg(long)]
     warnaserror: bool,
@@ -119,6 +119,12 @@ enum Optimisation {
     Speed,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Generator {
+    Native,
+    Llvm,
+}
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Kind {
     Elf,
@@ -128,6 +134,7 @@ enum Kind {
     Map,
     Asm,
     Ir,
+    Mlir,
     DepInfo,
 }
 
@@ -151,10 +158,12 @@ impl BuildArguments {
             Kind::Map => Emit::Map,
             Kind::Asm => Emit::Asm,
             Kind::Ir => Emit::Ir,
+            Kind::Mlir => Emit::Mlir,
         };
         Options {
             board: self.board.clone(),
             goal: if let Optimisation::Speed = self.opt { Goal::Speed } else { Goal::Size },
+            backend: if let Generator::Llvm = self.backend { Backend::Llvm } else { Backend::Native },
             emit: self.emit.iter().map(emit).collect(),
             warnings_are_errors: self.warnaserror,
         }

@@ -51,6 +51,7 @@ codes! {
     BadHandler = "E0306",
     DoesNotFit = "E0401",
     BadBoard = "E0402",
+    Tool = "E0410",
     Manifest = "E0501",
     MissingFile = "E0502",
     DependencyCycle = "E0503",

@@ -3,6 +3,7 @@
 //! A `float32` lives in a core register. The FPU's registers are a stack on which one expression is computed, so they
 //! need no allocation and are never live across a call.
 
+use clef_image::FPU_ACCESS_REGISTER;
 use clef_ir::{Condition, FloatOp, Op, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -12,9 +13,6 @@ use crate::mir::Kind;
 
 /// How many operations of an expression may nest. It keeps to `s0` to `s15`, which an exception saves.
 const DEEPEST_EXPRESSION: u8 = 14;
-
-/// The register that grants access to the FPU.
-const CPACR: u32 = 0xE000_ED88;
 
 enum Form {
     Binary(FpuBinary),
@@ -47,9 +45,10 @@ impl Selector<'_> {
         }
     }
 
-    /// A change of access to the FPU holds only after both barriers.
     pub(super) fn await_fpu_access(&mut self, written: Value) {
-        if self.options.has_fpu && self.ir.as_integer(written).is_some_and(|address| address as u32 == CPACR) {
+        if self.options.has_fpu
+            && self.ir.as_integer(written).is_some_and(|address| address as u32 == FPU_ACCESS_REGISTER)
+        {
             self.emit(Instruction::DataBarrier);
             self.emit(Instruction::InstructionBarrier);
         }

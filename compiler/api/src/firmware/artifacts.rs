@@ -3,22 +3,30 @@
 use std::collections::BTreeSet;
 
 use clef_image::{Image, formats};
-use clef_ir::Instance;
+use clef_ir::{Instance, Symbol};
 use clef_middle::Context;
 
-use super::Firmware;
+use super::{Firmware, llvm};
 use crate::board::{Board, ImageKind};
 use crate::database::Database;
 use crate::project::Project;
 use crate::{Artifact, Emit, Options};
+
+/// What the artifacts are made from, beside the image.
+pub(super) struct Sources<'a> {
+    pub project: &'a Project,
+    pub board: &'a Board,
+    pub vector_table: Symbol,
+    /// LLVM's listing, if the code is LLVM's.
+    pub assembly: Option<Vec<u8>>,
+}
 
 impl Firmware {
     pub(super) fn artifacts(
         &self,
         db: &Database,
         image: &Image,
-        project: &Project,
-        board: &Board,
+        Sources { project, board, vector_table, assembly }: &Sources,
         options: &Options,
     ) -> Vec<Artifact> {
         let usual = board.images.iter().map(|kind| match kind {
@@ -43,6 +51,8 @@ impl Firmware {
                 Emit::Hex => ("hex", formats::hex(image.origin, &image.flash())),
                 Emit::Uf2 => ("uf2", formats::uf2(image.origin, &image.flash(), family)),
                 Emit::Map => ("map", image.map().into_bytes()),
+                Emit::Mlir => ("mlir", llvm::mlir(db, board, *vector_table).into_bytes()),
+                Emit::Asm if let Some(text) = assembly => ("asm", text.clone()),
                 Emit::Asm => ("asm", listing(&|instance| clef_thumb::listing(db, instance))),
                 Emit::Ir => (
                     "ir",

@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod limits;
+mod llvm;
 mod vectors;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use clef_middle::{HandlerFacts, HandlerFault, Settings, analyse_handlers};
 use clef_thumb::Core;
 use salsa::Setter;
 
+use self::artifacts::Sources;
 pub(crate) use self::vectors::FIRST_INTERRUPT;
 use self::vectors::{Startup, Vectors};
 use crate::board::Board;
@@ -23,7 +25,7 @@ use crate::compiler::Job;
 use crate::database::Database;
 use crate::project::Project;
 use crate::report::Problem;
-use crate::{Artifact, Goal, Options, Size, Usage};
+use crate::{Artifact, Backend, Emit, Goal, Host, Options, Size, Usage};
 
 const FEWEST_PARALLEL_SYMBOLS: usize = 6;
 /// The machine IR of this many functions is held at once. Salsa can drop it only between batches.
@@ -65,13 +67,15 @@ impl Firmware {
     pub fn build(
         &mut self,
         db: &mut Database,
+        host: &dyn Host,
         project: &Project,
         board: &Board,
         options: &Options,
         job: Job,
     ) -> Result<Linked, Failure> {
         self.publish_board(db, board, options.goal, project.may_allocate.unwrap_or(board.may_allocate));
-        let boot = board.second_stage.map(|stage| boot_block(db, stage)).transpose()?.unwrap_or_default();
+        let mut boot =
+            board.second_stage.map(|stage| boot_block(clef_thumb::code(db, stage))).transpose()?.unwrap_or_default();
         let vectors = Vectors::new(db, board).map_err(Failure::Code)?;
         let handler_faults = self.publish_sharing(db, &vectors);
         let Project { stack_size, region_size, .. } = *project;
@@ -90,6 +94,15 @@ impl Firmware {
         if !diagnostics.is_empty() {
             return Err(Failure::Code(diagnostics));
         }
+        let mut assembly = None;
+        if options.backend == Backend::Llvm && job != Job::Check {
+            let compiled = self.compile_with_llvm(db, host, board, &vectors, options.emit.contains(&Emit::Asm))?;
+            if let Some(stage) = board.second_stage {
+                boot = boot_block(&compiled.fragments[&Symbol::Function(stage)])?;
+            }
+            self.publish_llvm(db, &compiled, &vectors, memory);
+            assembly = compiled.assembly;
+        }
         if job == Job::Build {
             self.linker.publish_debug(db);
         }
@@ -105,9 +118,10 @@ impl Firmware {
         if job != Job::Measure {
             limits::check_budgets(db, &image, project, size)?;
         }
+        let sources = Sources { project, board, vector_table: vectors.table(self.startup), assembly };
         Ok(Linked {
             size,
-            artifacts: if job == Job::Build { self.artifacts(db, &image, project, board, options) } else { Vec::new() },
+            artifacts: if job == Job::Build { self.artifacts(db, &image, &sources, options) } else { Vec::new() },
             usage: (job == Job::Measure).then(|| image.usage(db)),
             warning: limits::may_overflow(db, &image, size),
         })
@@ -200,14 +214,20 @@ impl Firmware {
         }
     }
 
-    #[tracing::instrument(skip_all, name = "schedule")]
     fn compile_reachable(&mut self, db: &mut Database, vector_table: Symbol) {
-        let compile = |db: &dyn Db, &symbol: &Symbol| -> Arc<Fragment> {
-            match symbol {
-                Symbol::Function(instance) => clef_thumb::code(db, instance).clone(),
-                _ => Arc::new(clef_thumb::data(db, symbol)),
-            }
-        };
+        self.supply_reachable(db, vector_table, |db, &symbol| match symbol {
+            Symbol::Function(instance) => clef_thumb::code(db, instance).clone(),
+            _ => Arc::new(clef_thumb::data(db, symbol)),
+        });
+    }
+
+    #[tracing::instrument(skip_all, name = "schedule")]
+    fn supply_reachable(
+        &mut self,
+        db: &mut Database,
+        vector_table: Symbol,
+        compile: impl Fn(&dyn Db, &Symbol) -> Arc<Fragment> + Sync + Copy,
+    ) {
         self.linker.start_walk(vector_table);
         loop {
             let stale = self.linker.next_stale();
@@ -236,8 +256,7 @@ fn with_way(mut found: Diagnostic<Loc>, way: &[Instance]) -> Diagnostic<Loc> {
     found
 }
 
-fn boot_block(db: &Database, second_stage: Instance) -> Result<Vec<u8>, Failure> {
-    let code = clef_thumb::code(db, second_stage);
+fn boot_block(code: &Fragment) -> Result<Vec<u8>, Failure> {
     let fail = |message: String, hint| Err(Failure::Board(Diagnostic::new(Code::BadBoard, (), message, hint)));
     if let Some(relocation) = code.relocations.first() {
         return fail(

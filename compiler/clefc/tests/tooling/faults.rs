@@ -59,6 +59,14 @@ fn an_overflow_faults_before_it_touches_data_with_small_and_large_frames() {
 }
 
 #[test]
+fn an_overflow_reaches_its_handler_in_the_code_of_llvm() {
+    let folder = Folder::with_program(&OVERFLOW.replace("WORDS", "2"));
+    for board in ["qemu-m0", "qemu-m33"] {
+        assert_eq!(folder.clefc(&format!("run --board {board} --backend llvm")).exits(134).stdout, "0 1234567\n");
+    }
+}
+
+#[test]
 fn an_overflow_ends_stock_qemu_with_the_status_of_a_fault() {
     let folder = Folder::with_program(&OVERFLOW.replace("WORDS", "2").replace("[<Interrupt(\"HardFault\")>]", ""));
     for (board, machine) in MACHINES {

@@ -13,6 +13,9 @@ pub const MANIFEST: &str = "[platform]\nboard = \"qemu-m0\"\n\n[build]\nsources 
 pub const MACHINES: [(&str, &str); 3] =
     [("qemu-m0", "microbit"), ("qemu-m4", "netduinoplus2"), ("qemu-m33", "mps2-an505")];
 
+/// Options for which a program has to do the same.
+pub const BUILDS: [&str; 3] = ["--opt=size", "--opt=speed", "--backend=llvm"];
+
 /// A program that prints `word`.
 pub fn printing(word: &str) -> String {
     format!("module Main\n\n[<EntryPoint>]\nlet main _ =\n    Console.writeln \"{word}\"\n    0\n")

@@ -9,6 +9,7 @@ mod flash;
 mod folder;
 mod images;
 mod interrupts;
+mod llvm;
 mod manifests;
 mod memory;
 mod pico;

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::folder::{Folder, repository};
+use crate::folder::{BUILDS, Folder, repository};
 
 #[test]
 fn a_new_project_blinks_the_led_once_a_second() {
-    for goal in ["size", "speed"] {
+    for options in BUILDS {
         let folder = Folder::with(&[]);
         folder.clefc("new blink --board pico").succeeds();
-        folder.clefc(&format!("build blink --opt {goal}")).succeeds();
+        folder.clefc(&format!("build blink {options}")).succeeds();
         assert_eq!(folder.list("blink/targets"), ["blink.elf", "blink.uf2"]);
         assert_blinks(&boot(&folder, "blink/targets/blink.uf2", 1700));
     }

@@ -1,6 +1,6 @@
 //! Register accesses reach the bus exactly as written, by QEMU's own trace.
 
-use crate::folder::{Folder, repository};
+use crate::folder::{BUILDS, Folder, repository};
 
 /// On both machines these addresses belong to a device that QEMU leaves out, so every read gives zero.
 const PROGRAM: &str = "module Main
@@ -89,14 +89,14 @@ fn schemas_blocks_arrays_and_bit_fields_reach_their_offsets() {
 
 fn check_trace(program: &str, printed: &str, trace: &str) {
     for (board, machine) in [("qemu-m0", "microbit"), ("qemu-m4", "netduinoplus2")] {
-        for goal in ["size", "speed"] {
+        for options in BUILDS {
             let folder = Folder::with_program(program);
-            folder.clefc(&format!("build --board {board} --opt {goal}")).succeeds();
+            folder.clefc(&format!("build --board {board} {options}")).succeeds();
             let arguments = format!(
                 "-M {machine} -nographic -semihosting -kernel targets/app.elf -trace memory_region_ops_* -D log"
             );
             folder.tool("qemu-system-arm", &arguments.split(' ').collect::<Vec<_>>()).prints(printed);
-            assert_eq!(folder.text("log").lines().filter_map(access).collect::<String>(), trace, "{board}, {goal}");
+            assert_eq!(folder.text("log").lines().filter_map(access).collect::<String>(), trace, "{board}, {options}");
         }
     }
 }

@@ -34,6 +34,14 @@ fn the_bound_is_within_15_percent_on_programs_that_take_their_deepest_path() {
     }
 }
 
+#[test]
+fn the_bound_holds_for_the_frames_of_llvm() {
+    for program in programs("fixtures/stack").into_iter().filter(|path| !path.ends_with("Painted.clef")) {
+        let (bound, mark) = bound_and_mark(&program, &M4, "size --backend llvm").expect("it has no recursion");
+        assert!(mark <= bound, "{}: {mark} is above the bound of {bound}", program.display());
+    }
+}
+
 fn check_every_fixture(machine: &Machine, goal: &str) {
     let mut bounded = 0;
     for program in programs("fixtures/programs") {

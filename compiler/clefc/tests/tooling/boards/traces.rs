@@ -2,7 +2,7 @@
 
 use super::bench::build;
 use super::{F030, F407, RA6M5};
-use crate::folder::{Folder, repository};
+use crate::folder::{BUILDS, Folder, repository};
 
 #[test]
 fn the_ra6m5_comes_up_in_the_order_of_its_manual() {
@@ -41,10 +41,10 @@ fn assert_trace(name: &str, program: &str, chip: &str, board: &str) {
     let accesses =
         script.lines().map(|line| line.split('#').next().unwrap_or(line).split_whitespace().collect::<Vec<_>>());
     let expected: Vec<String> = accesses.filter(|words| !words.is_empty()).map(|words| words.join(" ")).collect();
-    for goal in ["size", "speed"] {
+    for options in BUILDS {
         let folder = Folder::with(&[]);
-        let elf = build(&folder, program, board, &["--opt", goal]) + ".elf";
+        let elf = build(&folder, program, board, &[options]) + ".elf";
         let printed = folder.tool(&python, &[&tracer, chip, &elf, &trace]).quietly();
-        assert_eq!(printed.lines().collect::<Vec<_>>(), expected, "--opt {goal}");
+        assert_eq!(printed.lines().collect::<Vec<_>>(), expected, "{options}");
     }
 }

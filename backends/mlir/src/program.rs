@@ -1,0 +1,140 @@
+//! The functions and data that some roots reach.
+
+use clef_front::gateway::{Reader, View};
+use clef_front::{Db, parallel};
+use clef_ir::optimise::Target;
+use clef_ir::{Callee, Function, Instance, Symbol};
+use clef_lowering::{Data, Floats, Lowering, expand_checks};
+use clef_middle::{Context, Finished};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+const FEWEST_PARALLEL_SYMBOLS: usize = 6;
+/// Names spell out type arguments, which can be long.
+const LONGEST_NAME: usize = 100;
+
+/// What the module is for.
+#[derive(Clone, Copy)]
+pub struct Machine {
+    pub lowering: Lowering,
+    pub target: Target,
+    pub calls: Calls,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Calls {
+    /// Every call is a `func.call`, and functions have no attributes. It suits the body of a kernel.
+    Plain,
+    /// Functions stay as they are, for our linker, and give at most four words in registers. A trap is `udf`.
+    CortexM { has_tail_calls: bool },
+}
+
+impl Calls {
+    pub(crate) fn has_tail_calls(self) -> bool {
+        self == Self::CortexM { has_tail_calls: true }
+    }
+}
+
+pub struct Program {
+    pub(crate) machine: Machine,
+    /// In the order in which a walk from the roots meets them.
+    pub(crate) symbols: IndexMap<Symbol, Item, FxBuildHasher>,
+    pub(crate) handlers: Vec<Symbol>,
+    /// Where the arguments go that do not fit the registers, if not on the stack.
+    pub(crate) buffer: Option<Symbol>,
+}
+
+pub(crate) struct Item {
+    pub name: String,
+    pub contents: Contents,
+}
+
+pub(crate) enum Contents {
+    Code(Box<Finished>),
+    Data(Data),
+    /// An address that the linker decides.
+    Boundary,
+}
+
+impl Program {
+    #[tracing::instrument(skip_all, name = "mlir_program")]
+    pub fn reached_from(db: &dyn Db, roots: impl IntoIterator<Item = Symbol>, machine: Machine) -> Self {
+        let mut found: IndexSet<Symbol, FxBuildHasher> = roots.into_iter().collect();
+        let (mut symbols, mut names) = (IndexMap::default(), FxHashMap::default());
+        while symbols.len() < found.len() {
+            let batch: Vec<Symbol> = found[symbols.len()..].iter().copied().collect();
+            let lowered = parallel::map(db, &batch, FEWEST_PARALLEL_SYMBOLS, |db, &symbol| lower(db, symbol, machine));
+            for (symbol, contents) in batch.into_iter().zip(lowered) {
+                match &contents {
+                    Contents::Code(code) => found.extend(mentioned_in(&code.function)),
+                    Contents::Data(data) => found.extend(data.addresses.iter().map(|address| address.1)),
+                    Contents::Boundary => {}
+                }
+                symbols.insert(symbol, Item { name: unique_name(symbol, &mut names), contents });
+            }
+        }
+        let handlers = View::new(db, Reader::Driver).program().handlers.iter();
+        let handlers = handlers.map(|&(_, def)| Symbol::Function(Instance::root(def, Vec::new()))).collect();
+        let mut program = Self { machine, symbols, handlers, buffer: None };
+        if machine.calls.has_tail_calls() {
+            let buffer = program.buffer_symbol();
+            let item = Item { name: "arguments".to_owned(), contents: lower(db, buffer, machine) };
+            program.symbols.insert(buffer, item);
+            program.buffer = Some(buffer);
+        }
+        program
+    }
+
+    /// The name of a symbol in the module, without its `@`.
+    pub fn name(&self, symbol: Symbol) -> &str {
+        &self.symbols[&symbol].name
+    }
+
+    /// Every function, with the errors that count now that it is reached.
+    pub fn functions(&self) -> impl Iterator<Item = (Symbol, &Finished)> {
+        self.symbols.iter().filter_map(|(&symbol, item)| match &item.contents {
+            Contents::Code(code) => Some((symbol, &**code)),
+            Contents::Data(_) | Contents::Boundary => None,
+        })
+    }
+}
+
+fn lower(db: &dyn Db, symbol: Symbol, Machine { mut lowering, target, .. }: Machine) -> Contents {
+    match symbol {
+        Symbol::Function(instance) => {
+            // LLVM may move an instruction of the FPU above the store that switches it on.
+            if instance == clef_middle::startup("resetWithFpu") {
+                lowering.floats = Floats::None;
+            }
+            let mut code = lowering.function(Context::new(db, instance.def), instance, target);
+            expand_checks(&mut code.function);
+            Contents::Code(Box::new(code))
+        }
+        Symbol::Boundary(_) => Contents::Boundary,
+        _ => Contents::Data(Data::of(db, symbol, lowering.layout)),
+    }
+}
+
+pub(crate) fn mentioned_in(function: &Function) -> impl Iterator<Item = Symbol> {
+    let callees = function.calls().filter_map(|(callee, _)| match callee {
+        Callee::Direct(instance) => Some(Symbol::Function(instance)),
+        Callee::Indirect(_) | Callee::Hook(_) => None,
+    });
+    let operands = function.blocks.keys().flat_map(|block| function.uses_in(block));
+    callees.chain(operands.filter_map(|operand| function.as_symbol(operand)))
+}
+
+/// It needs no quotes, and its prefix keeps it from every name that means something to LLVM.
+fn unique_name(symbol: Symbol, counts: &mut FxHashMap<String, u32>) -> String {
+    let written = match symbol {
+        Symbol::Text(_) => "text".to_owned(),
+        Symbol::Constant(_) => "constant".to_owned(),
+        _ => symbol.to_string(),
+    };
+    let plain = |letter: char| if letter.is_ascii_alphanumeric() || letter == '.' { letter } else { '_' };
+    let name: String = written.chars().take(LONGEST_NAME).map(plain).collect();
+    match *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(0) {
+        0 => format!("clef.{name}"),
+        repeat => format!("clef.{name}${repeat}"),
+    }
+}
