@@ -1,19 +1,17 @@
-//! The driver: brings the inputs up to date, settles the front end, and runs the back end if that found no error.
+//! The driver: brings the inputs up to date, settles the front end, and runs the target's leg if that found no error.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use clef_front::diagnostic::{self, Code, Span, listed};
-use clef_front::gateway::{Publisher, Reader, View};
-use clef_front::{Db, DefId, DefKey, FileId, Loc, span_of};
+use clef_front::gateway::Publisher;
 use rustc_hash::FxHashMap;
 
 use crate::assets::Assets;
-use crate::board::{self, Board};
 use crate::database::Database;
-use crate::firmware::{Failure, Firmware};
-use crate::project::{self, BoardSource, Project};
-use crate::report::{Place, Problem, problem};
+use crate::firmware::Firmware;
+use crate::project::{self, Project};
+use crate::report::{Problem, located, place_of};
+use crate::target::{Request, Target};
 use crate::{Host, Report, Severity, with_large_stack};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -63,9 +61,6 @@ pub(crate) enum Job {
     Measure,
     Build,
 }
-
-/// A check of a program without a board goes as far as code generation, with this one.
-const STAND_IN_BOARD: &str = "qemu-m33";
 
 /// Leftovers below this count take too little memory to be worth a cold build.
 const FEWEST_LEFTOVERS: usize = 1000;
@@ -239,44 +234,23 @@ impl Compiler {
         if report.has_errors() {
             return Ok(());
         }
-        let fail = |problem: Box<Problem>| vec![*problem];
-        let chosen = chosen_board(&self.db, project).map_err(fail)?;
-        let Some(entry) = entry_point(&self.db, project, job != Job::Check).map_err(fail)? else { return Ok(()) };
-        let has_board = chosen.is_ok();
-        let (descriptor, board) = match (chosen, board::built_in(STAND_IN_BOARD)) {
-            (Err(_), Some(stand_in)) if job == Job::Check => evaluated_board(&self.db, stand_in),
-            (chosen, _) => chosen,
-        }
-        .map_err(fail)?;
-        report.emulator.clone_from(&board.emulator);
-        report.probe.clone_from(&board.probe);
-        let outcome = self.firmware.build(&mut self.db, &*self.host, project, &board, &self.options, job);
-        let located = |found: diagnostic::Diagnostic<Loc>| located(&self.db, found);
-        let linked = match outcome {
-            Ok(linked) => linked,
-            Err(Failure::Code(diagnostics)) => {
-                let relevant = diagnostics.into_iter().filter(|found| has_board || found.code != Code::NotOnBoard);
-                return Err(relevant.map(located).collect());
-            }
-            Err(Failure::DoesNotFit(_)) if !has_board => return Ok(()),
-            Err(Failure::DoesNotFit(found)) => return Err(vec![located(found.map_place(|()| Loc::head(entry)))]),
-            Err(Failure::Board(found)) => return Err(vec![located(found.map_place(|()| Loc::head(descriptor)))]),
-            Err(Failure::Other(problem)) => return Err(fail(problem)),
-        };
-        if let Some(warning) = linked.warning.filter(|_| has_board) {
-            report.diagnostics.push(located(warning.map_place(|()| Loc::head(entry))).into());
+        let target = Target::choose(&self.db, project, job).map_err(|problem| vec![*problem])?;
+        let request = Request { db: &mut self.db, host: &*self.host, project, options: &self.options, job };
+        match target {
+            Some(Target::Firmware(board)) => self.firmware.run(request, board, report)?,
+            None => {}
         }
         self.promote_warnings(report);
-        if !report.has_errors() {
-            (report.size, report.usage, report.artifacts) =
-                (has_board.then_some(linked.size), linked.usage, linked.artifacts);
+        if report.has_errors() {
+            (report.size, report.usage, report.artifacts) = (None, None, Vec::new());
         }
         Ok(())
     }
 
     fn promote_warnings(&self, report: &mut Report) {
         if self.options.warnings_are_errors {
-            report.diagnostics.iter_mut().for_each(|found| found.severity = Severity::Error);
+            let warnings = report.diagnostics.iter_mut().filter(|found| found.severity == Severity::Warning);
+            warnings.for_each(|found| found.severity = Severity::Error);
         }
     }
 
@@ -307,71 +281,4 @@ impl Compiler {
             Err(self.inputs.unreadable.values().map(|problem| (**problem).clone()).collect())
         }
     }
-}
-
-type Outcome<T> = Result<T, Box<Problem>>;
-
-/// The outer error is a wrong board. The inner one says that none is named, which only a build minds.
-fn chosen_board(db: &Database, project: &Project) -> Outcome<Outcome<(DefId, Board)>> {
-    let descriptor = match &project.board {
-        Some(Ok(BoardSource::BuiltIn(def))) => *def,
-        Some(Ok(BoardSource::File(file))) => board::descriptor_in(db, *file).ok_or_else(|| {
-            problem(
-                Code::BadBoard,
-                start_of(db, *file),
-                "this file has no value of type `Board.Descriptor`",
-                "`docs/boards.md` shows one",
-            )
-        })?,
-        Some(Err(problem)) => return Ok(Err(problem.clone())),
-        None => {
-            let hint = format!("pass `--board` with one of {}", listed(board::names()));
-            return Ok(Err(problem(
-                Code::UnknownBoard,
-                None,
-                "no board is named, and host programs are not available yet",
-                hint,
-            )));
-        }
-    };
-    evaluated_board(db, descriptor).map(Ok)
-}
-
-fn evaluated_board(db: &Database, descriptor: DefId) -> Outcome<(DefId, Board)> {
-    let board = board::board(db, DefKey::new(db, descriptor)).clone();
-    Ok((descriptor, board.map_err(|found| located(db, *found))?))
-}
-
-/// The `[<EntryPoint>]`, or else the last top-level statement.
-fn entry_point(db: &Database, project: &Project, is_required: bool) -> Outcome<Option<DefId>> {
-    let program = View::new(db, Reader::Driver).program();
-    if let [first, second, ..] = program.entry_points[..] {
-        let found = diagnostic::Diagnostic::new(
-            Code::EntryPoint,
-            Loc::head(second),
-            "this is a second entry point",
-            "keep `[<EntryPoint>]` on one function",
-        );
-        return Err(Box::new(located(db, found.related(Loc::head(first), "the first"))));
-    }
-    let entry = program.entry_points.first().or_else(|| program.values.iter().rfind(|def| def.is_statement())).copied();
-    if entry.is_none() && is_required {
-        let place = project.sources.last().and_then(|source| start_of(db, source.id));
-        let hint = "add `[<EntryPoint>]` and `let main _ = 0`; to check a library, use `clefc check`";
-        return Err(problem(Code::EntryPoint, place, "this program has no entry point", hint));
-    }
-    Ok(entry)
-}
-
-fn located(db: &Database, found: diagnostic::Diagnostic<Loc>) -> Problem {
-    found.map_place(|loc| place_of(db, span_of(db, loc)))
-}
-
-fn start_of(db: &Database, file: FileId) -> Option<Place> {
-    place_of(db, Span { file, range: Default::default() })
-}
-
-fn place_of(db: &Database, span: Span) -> Option<Place> {
-    let text = db.gateway().source(db, span.file)?.text(db).clone();
-    Some(Place { file: span.file.path().into(), text, range: span.range.into() })
 }

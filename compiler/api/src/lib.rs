@@ -25,6 +25,7 @@ mod firmware;
 mod host;
 mod project;
 mod report;
+mod target;
 mod workers;
 
 pub use board::{BoardInfo, Emulator, boards};

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clef_front::diagnostic::{self, Code};
+use clef_front::diagnostic::{self, Code, Span};
+use clef_front::{Db, FileId, Loc, span_of};
 use clef_ir::Instance;
 
 use crate::Emulator;
@@ -70,6 +71,8 @@ impl Executed {
 pub enum Severity {
     Error,
     Warning,
+    /// Worth knowing, and never a reason to fail.
+    Note,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,13 +126,30 @@ pub(crate) fn problem(
     Box::new(Problem::new(code, place, message, hint))
 }
 
+pub(crate) fn located(db: &dyn Db, found: diagnostic::Diagnostic<Loc>) -> Problem {
+    found.map_place(|loc| place_of(db, span_of(db, loc)))
+}
+
+pub(crate) fn start_of(db: &dyn Db, file: FileId) -> Option<Place> {
+    place_of(db, Span { file, range: Default::default() })
+}
+
+pub(crate) fn place_of(db: &dyn Db, span: Span) -> Option<Place> {
+    let text = db.gateway().source(db, span.file)?.text(db).clone();
+    Some(Place { file: span.file.path().into(), text, range: span.range.into() })
+}
+
 impl From<Problem> for Diagnostic {
     fn from(found: Problem) -> Self {
         let locate = |place: Option<Place>, label| {
             place.map(|Place { file, text, range }| Location { file, text, range, label })
         };
         Self {
-            severity: if found.code.is_error() { Severity::Error } else { Severity::Warning },
+            severity: match found.code {
+                code if code.is_error() => Severity::Error,
+                code if code.is_note() => Severity::Note,
+                _ => Severity::Warning,
+            },
             code: found.code.as_str(),
             message: found.message,
             hint: found.hint,

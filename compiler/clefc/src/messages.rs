@@ -38,7 +38,11 @@ impl Reporter<'_> {
     }
 
     fn render(&self, found: &Diagnostic) -> String {
-        let level = if found.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+        let level = match found.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+            Severity::Note => Level::NOTE,
+        };
         let mut group = Group::with_title(level.primary_title(&found.message).id(found.code));
         let locations = [(&found.location, AnnotationKind::Primary), (&found.related, AnnotationKind::Context)];
         for (location, kind) in locations.into_iter().filter_map(|(location, kind)| Some((location.as_ref()?, kind))) {
@@ -106,7 +110,11 @@ fn as_json(found: &Diagnostic) -> serde_json::Value {
     let place = found.location.as_ref().map(Location::line_and_column);
     json!({
         "event": "diagnostic",
-        "severity": if found.severity == Severity::Error { "error" } else { "warning" },
+        "severity": match found.severity {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+        },
         "code": found.code,
         "file": found.location.as_ref().map(|location| location.file.to_string_lossy()),
         "line": place.map(|place| place.0),

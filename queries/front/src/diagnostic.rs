@@ -6,7 +6,7 @@ use crate::FileId;
 
 macro_rules! codes {
     ($($name:ident = $code:literal,)*) => {
-        /// `docs/diagnostics.md` describes each. `E` starts an error and `W` a warning.
+        /// `docs/diagnostics.md` describes each. `E` starts an error, `W` a warning and `N` a note.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Code {
             $($name,)*
@@ -67,6 +67,10 @@ codes! {
 impl Code {
     pub fn is_error(self) -> bool {
         self.as_str().starts_with('E')
+    }
+
+    pub fn is_note(self) -> bool {
+        self.as_str().starts_with('N')
     }
 
     /// The label of a diagnostic that has none of its own.

@@ -1,6 +1,7 @@
 //! The microcontroller leg: compiles what the vector table reaches, links it, and writes the artifacts.
 
 mod artifacts;
+mod leg;
 mod limits;
 mod llvm;
 mod vectors;
@@ -18,6 +19,7 @@ use clef_thumb::Core;
 use salsa::Setter;
 
 use self::artifacts::Sources;
+pub(crate) use self::leg::FirmwareBoard;
 pub(crate) use self::vectors::FIRST_INTERRUPT;
 use self::vectors::{Startup, Vectors};
 use crate::board::Board;
@@ -37,14 +39,14 @@ pub(crate) struct Firmware {
     startup: Startup,
 }
 
-pub(crate) struct Linked {
+struct Linked {
     pub size: Size,
     pub artifacts: Vec<Artifact>,
     pub usage: Option<Usage>,
     pub warning: Option<Diagnostic<()>>,
 }
 
-pub(crate) enum Failure {
+enum Failure {
     Code(Vec<Diagnostic<Loc>>),
     DoesNotFit(Diagnostic<()>),
     Board(Diagnostic<()>),
@@ -64,7 +66,7 @@ impl Firmware {
         self.linker.symbol_counts()
     }
 
-    pub fn build(
+    fn build(
         &mut self,
         db: &mut Database,
         host: &dyn Host,

@@ -1,0 +1,74 @@
+//! What a project is built for. Each kind of target has a leg, in a module of its own.
+
+use clef_front::diagnostic::{Code, Diagnostic, listed};
+use clef_front::gateway::{Reader, View};
+use clef_front::{DefId, Loc};
+
+use crate::compiler::Job;
+use crate::database::Database;
+use crate::firmware::FirmwareBoard;
+use crate::project::{BoardSource, Project};
+use crate::report::{Problem, located, problem, start_of};
+use crate::{Host, Options, board};
+
+/// A check of a program without a board goes as far as code generation, with this one.
+const STAND_IN_BOARD: &str = "qemu-m33";
+
+type Outcome<T> = Result<T, Box<Problem>>;
+
+pub(crate) enum Target {
+    Firmware(FirmwareBoard),
+}
+
+/// What a leg is asked to do, once the front end has found no error.
+pub(crate) struct Request<'a> {
+    pub db: &'a mut Database,
+    pub host: &'a dyn Host,
+    pub project: &'a Project,
+    pub options: &'a Options,
+    pub job: Job,
+}
+
+impl Target {
+    /// None if nothing is left to do.
+    pub fn choose(db: &Database, project: &Project, job: Job) -> Outcome<Option<Self>> {
+        let descriptor = match &project.board {
+            Some(Ok(BoardSource::BuiltIn(def))) => *def,
+            Some(Ok(BoardSource::File(file))) => board::descriptor_in(db, *file).ok_or_else(|| {
+                let message = "this file has no value of type `Board.Descriptor`";
+                problem(Code::BadBoard, start_of(db, *file), message, "`docs/boards.md` shows one")
+            })?,
+            _ if job == Job::Check => {
+                let stand_in = |descriptor| Self::Firmware(FirmwareBoard { descriptor, is_stand_in: true });
+                return Ok(board::built_in(STAND_IN_BOARD).map(stand_in));
+            }
+            unnamed => {
+                entry_point(db, project, true)?;
+                return Err(unnamed.clone().and_then(Result::err).unwrap_or_else(no_board));
+            }
+        };
+        Ok(Some(Self::Firmware(FirmwareBoard { descriptor, is_stand_in: false })))
+    }
+}
+
+fn no_board() -> Box<Problem> {
+    let hint = format!("pass `--board` with one of {}", listed(board::names()));
+    problem(Code::UnknownBoard, None, "no board is named, and host programs are not available yet", hint)
+}
+
+/// The `[<EntryPoint>]`, or else the last top-level statement.
+pub(crate) fn entry_point(db: &Database, project: &Project, is_required: bool) -> Outcome<Option<DefId>> {
+    let program = View::new(db, Reader::Driver).program();
+    if let [first, second, ..] = program.entry_points[..] {
+        let hint = "keep `[<EntryPoint>]` on one function";
+        let found = Diagnostic::new(Code::EntryPoint, Loc::head(second), "this is a second entry point", hint);
+        return Err(Box::new(located(db, found.related(Loc::head(first), "the first"))));
+    }
+    let entry = program.entry_points.first().or_else(|| program.values.iter().rfind(|def| def.is_statement())).copied();
+    if entry.is_none() && is_required {
+        let place = project.sources.last().and_then(|source| start_of(db, source.id));
+        let hint = "add `[<EntryPoint>]` and `let main _ = 0`; to check a library, use `clefc check`";
+        return Err(problem(Code::EntryPoint, place, "this program has no entry point", hint));
+    }
+    Ok(entry)
+}
