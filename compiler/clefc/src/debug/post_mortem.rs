@@ -62,6 +62,7 @@ impl Examiner<'_> {
             self.stub.set_word(table + 4 * slot, catch | 1)?;
         }
         self.stub.set_breakpoint(catch)?;
+        make_output_wait();
         self.stub.resume(None)?;
         let (what, places) = self.examine(vectors[0] - subject.stack_room).unwrap_or(("faulted", Vec::new()));
         report(what, &places, &subject.folder);
@@ -111,6 +112,13 @@ impl Examiner<'_> {
         }
         Some(Frame { address: (return_address & !1).checked_sub(1)?, stack, link: None })
     }
+}
+
+/// QEMU has made the standard output that it shares with us non-blocking, and would drop what a full pipe refuses. The
+/// program has not started yet.
+fn make_output_wait() {
+    #[cfg(unix)]
+    let _ = rustix::io::ioctl_fionbio(io::stdout(), false);
 }
 
 fn is_library(place: &Place) -> bool {

@@ -77,7 +77,7 @@ let main _ =
         let elf = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&elf, &report.artifacts[0].bytes).unwrap();
         let finished = Command::new("timeout")
-            .args(["120", "qemu-system-arm", "-nographic", "-semihosting", "-M"])
+            .args(["120", "qemu-system-arm", "-display", "none", "-semihosting", "-M"])
             .args([report.emulator.unwrap().qemu_machine().unwrap(), "-kernel"])
             .arg(elf.path())
             .stdin(Stdio::null())
