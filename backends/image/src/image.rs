@@ -53,9 +53,10 @@ impl Image<'_> {
         self.layout.data.range.start - self.layout.stack_top
     }
 
+    /// It is written into `zeros`, which can have any length.
     #[tracing::instrument(skip_all)]
-    pub fn elf(&self, db: &dyn Db, architecture: Architecture) -> Vec<u8> {
-        elf::write(db, self, architecture)
+    pub fn elf(&self, db: &dyn Db, architecture: Architecture, zeros: Vec<u8>) -> Vec<u8> {
+        elf::write(db, self, architecture, zeros)
     }
 
     /// Each section's symbols, with their addresses and sizes.

@@ -57,7 +57,7 @@ struct Selected {
 }
 
 /// Machine IR is large, and read again only for a listing, so this and [`allocated`] keep just the latest.
-#[salsa::tracked(lru = 64)]
+#[salsa::tracked(lru = 16)]
 fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
     let _span = tracing::info_span!("selected").entered();
     let instance = key.instance(db);
@@ -67,7 +67,7 @@ fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
     Selected { function, written: finished.written, diagnostics: finished.diagnostics, captures: finished.captures }
 }
 
-#[salsa::tracked(lru = 64)]
+#[salsa::tracked(lru = 16)]
 fn allocated<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> allocate::Allocated {
     let _span = tracing::info_span!("allocated").entered();
     let function = &selected(db, key).function;

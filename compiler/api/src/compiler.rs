@@ -195,6 +195,11 @@ impl Compiler {
         self.run(Job::Measure)
     }
 
+    /// Takes back the artifacts of a build, which makes the next one sooner. Call it while there is nothing else to do.
+    pub fn recycle(&mut self, artifacts: Vec<crate::Artifact>) {
+        artifacts.into_iter().take(1).for_each(|image| self.firmware.recycle(image.bytes));
+    }
+
     fn run(&mut self, job: Job) -> Report {
         let mut report = Report::default();
         with_large_stack(|| {

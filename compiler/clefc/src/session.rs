@@ -78,11 +78,12 @@ impl Session {
         let outcome = written.as_ref().map_err(|failure| *failure).and_then(|_| verdict(&report));
         reporter.finished(&report, &folder, outcome.is_ok(), started.elapsed());
         self.timings.iter().for_each(Timings::print);
-        if !self.is_last_job {
-            self.output.prepare_next(&folder, &report.artifacts);
-        }
         let elf = folder.join(report.artifacts.first().map_or("", |artifact| &artifact.name));
         let uf2 = report.artifacts.iter().find(|file| file.name.ends_with(".uf2")).map(|file| folder.join(&file.name));
+        if !self.is_last_job {
+            self.output.prepare_next(&folder, &report.artifacts);
+            self.compiler.recycle(report.artifacts);
+        }
         outcome.map(|()| Built {
             elf,
             uf2,

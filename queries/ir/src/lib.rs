@@ -23,3 +23,6 @@ pub use op::{BinaryOp, Callee, Condition, Dispatch, Hook, MachineOp, Op, Scalar,
 pub use symbol::{
     Boundary, Capture, Constant, Instance, Object, Part, SourceVariable, SourceVariableData, Symbol, Thunk,
 };
+
+/// A list that a pass needs for a moment. For most functions it fits the stack, which is in the processor's cache.
+type Scratch<T> = smallvec::SmallVec<[T; 256]>;

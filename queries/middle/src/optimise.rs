@@ -16,6 +16,9 @@ use crate::{Context, InstanceKey, Settings, lower};
 pub(crate) struct Optimised {
     instance: Instance,
     function: Function,
+    /// What every call site asks, which would else walk the function.
+    cost: u32,
+    frame_cells: u32,
     diagnostics: Vec<Diagnostic<Loc>>,
     captures: Vec<Capture>,
 }
@@ -55,7 +58,8 @@ pub(crate) fn optimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Optimise
     optimise::improve(&mut function, &statics);
     optimise::compact(&mut function);
     captures.extend(inliner.captures);
-    Optimised { instance, function: clef_front::trimmed(&function), diagnostics, captures }
+    let (cost, frame_cells) = (optimise::cost(&function), frame_cells(&function));
+    Optimised { instance, function: clef_front::trimmed(&function), cost, frame_cells, diagnostics, captures }
 }
 
 pub(crate) fn finish(context: Context, optimised: &Optimised, target: optimise::Target) -> Finished {
@@ -125,10 +129,10 @@ impl<'db> Inliner<'db> {
             return None;
         }
         let body = self.context.optimised(callee);
-        if !body.diagnostics.is_empty() || frame_cells(&body.function) > LARGEST_INLINED_FRAME {
+        if !body.diagnostics.is_empty() || body.frame_cells > LARGEST_INLINED_FRAME {
             return None;
         }
-        let cost = optimise::cost(&body.function);
+        let cost = body.cost;
         let passed = (site.arguments.len() + site.results.len()) as u32;
         // A lambda of the library is here because the function that made it was inlined.
         let is_worthwhile = cost <= 2 + passed || (is_near || !callee.is_root()) && self.pays(site, cost, 2 + passed);

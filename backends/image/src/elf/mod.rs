@@ -54,7 +54,7 @@ const DEBUG_SECTIONS: [(SectionId, Table); 5] = [
 const SMALLEST_PARALLEL_FILE: usize = 1_500_000;
 
 /// First gives everything its place in the file, so that the large parts can be filled in on several threads.
-pub(crate) fn write(db: &dyn Db, image: &Image, architecture: Architecture) -> Vec<u8> {
+pub(crate) fn write(db: &dyn Db, image: &Image, architecture: Architecture, zeros: Vec<u8>) -> Vec<u8> {
     let (first, last) = (first_parts(image.layout), object_symbols(image));
     let units = image.linker.units.iter().map(|unit| &**unit);
     let tables = Joined::new([&first].into_iter().chain(units).chain([&last]), &image.layout.addresses);
@@ -74,7 +74,7 @@ pub(crate) fn write(db: &dyn Db, image: &Image, architecture: Architecture) -> V
     }
     writer.section(".ARM.attributes", plain(elf::SHT_ARM_ATTRIBUTES), [Chunk::Bytes(attributes(architecture))]);
     writer.symbols();
-    writer.finish(db)
+    writer.finish(db, zeros)
 }
 
 fn encoder() -> Encoder<LittleEndian> {
@@ -155,8 +155,8 @@ impl Writer<'_> {
         self.section(".strtab", encoder().strtab_section_header(), [Chunk::Table(Table::Names)]);
     }
 
-    fn fill(&self, db: &dyn Db) -> Vec<u8> {
-        let mut output = vec![0; self.size];
+    fn fill(&self, db: &dyn Db, mut output: Vec<u8>) -> Vec<u8> {
+        output.resize(self.size, 0);
         let (mut jobs, mut rest) = (Vec::new(), &mut output[..]);
         for (range, chunk) in &self.chunks {
             let gap = range.start - (self.size - rest.len());
@@ -176,7 +176,7 @@ impl Writer<'_> {
         output
     }
 
-    fn finish(mut self, db: &dyn Db) -> Vec<u8> {
+    fn finish(mut self, db: &dyn Db, zeros: Vec<u8>) -> Vec<u8> {
         let (image, encoder) = (self.image, encoder());
         let names = [&self.section_names[..], b".shstrtab\0"].concat();
         self.section(".shstrtab", encoder.strtab_section_header(), [Chunk::Bytes(names)]);
@@ -193,7 +193,7 @@ impl Writer<'_> {
         encoder.null_section_header(&mut headers, &layout);
         self.headers.iter().for_each(|header| encoder.section_header(&mut headers, header));
         self.add(Chunk::Bytes(headers));
-        let mut output = self.fill(db);
+        let mut output = self.fill(db, zeros);
 
         let reset = FLASH_OFFSET + (image.layout.vectors.range.start - image.origin) as usize + 4;
         let header = FileHeader {

@@ -22,6 +22,13 @@ pub(super) struct Sources<'a> {
 }
 
 impl Firmware {
+    /// Keeps the memory of an ELF for the next one, with some room to grow.
+    pub fn recycle(&mut self, mut bytes: Vec<u8>) {
+        bytes.fill(0);
+        bytes.resize(bytes.len() + bytes.len() / 64, 0);
+        self.spare.set(bytes);
+    }
+
     pub(super) fn artifacts(
         &self,
         db: &Database,
@@ -46,7 +53,7 @@ impl Firmware {
         };
         let artifact = |kind| {
             let (extension, bytes) = match kind {
-                Emit::Elf => ("elf", image.elf(db, board.architecture)),
+                Emit::Elf => ("elf", image.elf(db, board.architecture, self.spare.take())),
                 Emit::Bin => ("bin", image.flash()),
                 Emit::Hex => ("hex", formats::hex(image.origin, &image.flash())),
                 Emit::Uf2 => ("uf2", formats::uf2(image.origin, &image.flash(), family)),

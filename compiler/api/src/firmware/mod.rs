@@ -6,6 +6,7 @@ mod limits;
 mod llvm;
 mod vectors;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use clef_front::diagnostic::{Code, Diagnostic};
@@ -31,12 +32,14 @@ use crate::{Artifact, Backend, Emit, Goal, Host, Options, Size, Usage};
 
 const FEWEST_PARALLEL_SYMBOLS: usize = 6;
 /// The machine IR of this many functions is held at once. Salsa can drop it only between batches.
-const LARGEST_BATCH: usize = 128;
+const LARGEST_BATCH: usize = 64;
 
 pub(crate) struct Firmware {
     linker: Linker,
     /// That of the last build, which is the first guess of the next.
     startup: Startup,
+    /// Zeros for the next ELF. Fresh pages would take longer to map than to fill.
+    spare: Cell<Vec<u8>>,
 }
 
 struct Linked {
@@ -55,7 +58,7 @@ enum Failure {
 
 impl Firmware {
     pub fn new(db: &Database) -> Self {
-        Self { linker: Linker::new(db), startup: Startup::default() }
+        Self { linker: Linker::new(db), startup: Startup::default(), spare: Cell::default() }
     }
 
     pub fn invalidate(&mut self, stale: Stale) {

@@ -11,14 +11,16 @@
 //! The library never changes, so it is read directly and on demand.
 
 mod publish;
+mod readers;
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use clef_syntax::{Parse, Reparser};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use salsa::Durability;
 
 pub use self::publish::{FAULT_VECTOR, Program, Publisher, Stale};
+use self::readers::Readers;
 use crate::exports::{self, Lines};
 use crate::names::index::ModuleIndex;
 use crate::names::scope::FileScope;
@@ -95,7 +97,7 @@ pub struct Gateway {
     defs: RwLock<FxHashMap<DefId, DefExports>>,
     project: OnceLock<ProjectExports>,
     assets: Mutex<FxHashMap<(FileId, Name), AssetFile>>,
-    readers: Mutex<FxHashMap<Fact, FxHashSet<Reader>>>,
+    readers: Readers,
     reparsers: Mutex<FxHashMap<FileId, Reparser>>,
 }
 
@@ -108,7 +110,7 @@ impl Gateway {
             defs: RwLock::default(),
             project: OnceLock::new(),
             assets: Mutex::default(),
-            readers: Mutex::default(),
+            readers: Readers::new(),
             reparsers: Mutex::default(),
         }
     }
@@ -163,10 +165,7 @@ impl Gateway {
         *assets.entry((source, path)).or_insert_with(|| AssetFile::new(db, 0, Arc::default()))
     }
 
-    fn readers(&self) -> MutexGuard<'_, FxHashMap<Fact, FxHashSet<Reader>>> {
-        self.readers.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
 
 /// What one reader sees of the program's definitions.
 #[derive(Clone, Copy)]
@@ -294,7 +293,7 @@ impl<'db> View<'db> {
     }
 
     fn note(self, fact: Fact) {
-        self.db.gateway().readers().entry(fact).or_default().insert(self.reader);
+        self.db.gateway().readers.note(fact, self.reader);
     }
 
     fn key(self, def: DefId) -> DefKey<'db> {

@@ -171,7 +171,7 @@ impl Publisher {
         self.in_parallel(db, self.unchecked.iter().copied(), |db, file| {
             items::items(db, file).defs.keys().for_each(|&def| _ = names::resolutions(db, DefKey::new(db, def)));
         });
-        let readers = db.gateway().readers();
+        let readers = db.gateway().readers.lock();
         let (mut waves, mut levels) = (Vec::new(), vec![0; self.files.len()]);
         for (index, file) in self.files.iter().enumerate() {
             let level = levels[index];
@@ -228,7 +228,7 @@ impl Publisher {
     }
 
     fn changed(&mut self, db: &dyn Db, fact: Fact) {
-        let readers = db.gateway().readers();
+        let readers = db.gateway().readers.lock();
         let mut facts = vec![fact];
         while let Some(fact) = facts.pop() {
             for &reader in readers.get(&fact).into_iter().flatten() {

@@ -1,9 +1,9 @@
 //! Block order, predecessors and dominators.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use crate::{Block, Function};
+use crate::{Block, Function, Scratch};
 
 /// Drops the unreachable blocks and numbers the rest in reverse postorder, which every analysis relies on.
 pub fn sort_blocks(function: &mut Function) {
@@ -12,9 +12,9 @@ pub fn sort_blocks(function: &mut Function) {
 
 /// Of a block's successors, those of a higher `preference` come sooner after it; of equal ones, the first.
 pub(super) fn sort_blocks_by(function: &mut Function, preference: impl Fn(Block, Block) -> i32) {
-    let mut visited = vec![false; function.blocks.len()];
-    let mut order = Vec::with_capacity(function.blocks.len());
-    let mut stack = vec![(Block::ENTRY, false)];
+    let mut visited: Scratch<bool> = smallvec![false; function.blocks.len()];
+    let mut order = Scratch::new();
+    let mut stack: Scratch<(Block, bool)> = smallvec![(Block::ENTRY, false)];
     while let Some((block, is_finished)) = stack.pop() {
         if is_finished {
             order.push(block);
@@ -29,7 +29,7 @@ pub(super) fn sort_blocks_by(function: &mut Function, preference: impl Fn(Block,
     if order.iter().copied().eq(function.blocks.keys()) {
         return;
     }
-    let mut renamed = vec![Block::ENTRY; function.blocks.len()];
+    let mut renamed: Scratch<Block> = smallvec![Block::ENTRY; function.blocks.len()];
     order.iter().enumerate().for_each(|(index, block)| renamed[block.index()] = Block::new(index));
     let mut old: Vec<_> = std::mem::take(&mut function.blocks).into_iter().map(|(_, data)| Some(data)).collect();
     function.blocks = order.iter().filter_map(|block| old[block.index()].take()).collect::<PrimaryMap<_, _>>();

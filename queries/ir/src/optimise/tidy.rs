@@ -1,14 +1,18 @@
 //! Removes what is unreachable, unused or only passes control on.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::smallvec;
 
 use super::replace::Replacements;
 use crate::analysis::sort_blocks;
-use crate::{Block, Edge, Exit, ExitKind, Function, Op, Value};
+use crate::{Block, Edge, Exit, ExitKind, Function, Op, Scratch, Value};
 
 /// Leaves the blocks sorted.
 pub fn tidy(function: &mut Function) {
     sort_blocks(function);
+    if function.blocks.len() == 1 {
+        return remove_dead_code(function);
+    }
     loop {
         remove_trivial_parameters(function);
         remove_dead_code(function);
@@ -76,14 +80,14 @@ fn remove_trivial_parameters(function: &mut Function) {
 }
 
 fn remove_dead_code(function: &mut Function) {
-    let mut live = vec![false; function.values.len()];
-    let mut pending: Vec<Value> = function.params().to_vec();
+    let mut live: Scratch<bool> = smallvec![false; function.values.len()];
+    let mut pending = Scratch::from_slice(function.params());
     // For each parameter, a linked list of the arguments that it receives.
-    let mut first_argument = vec![u32::MAX; function.values.len()];
-    let mut arguments: Vec<(Value, u32)> = Vec::new();
+    let mut first_argument: Scratch<u32> = smallvec![u32::MAX; function.values.len()];
+    let mut arguments: Scratch<(Value, u32)> = Scratch::new();
     for (block, data) in &function.blocks {
         pending.extend(function.code_in(block).filter(|&inst| function[inst].op.has_effect()));
-        pending.extend(&data.exit.args);
+        pending.extend_from_slice(&data.exit.args);
         for edge in &data.exit.edges {
             for (param, &argument) in function[edge.block].params.iter().zip(&edge.args) {
                 arguments
@@ -132,7 +136,7 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
             |&param: &Value| uses[param] as usize == data.exit.uses().filter(|&value| value == param).count();
         is_empty(function, block) && data.params.iter().all(passes_on)
     };
-    let skippable: Vec<bool> = function.blocks.keys().map(can_skip).collect();
+    let skippable: Scratch<bool> = function.blocks.keys().map(can_skip).collect();
     let mut changed = false;
     for block in function.blocks.keys().rev() {
         for index in 0..function[block].exit.edges.len() {
@@ -161,7 +165,7 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
 
 /// Appends a block to its only predecessor.
 fn merge_chains(function: &mut Function) -> bool {
-    let mut entries = vec![0u32; function.blocks.len()];
+    let mut entries: Scratch<u32> = smallvec![0; function.blocks.len()];
     function.blocks.values().flat_map(|data| &data.exit.edges).for_each(|edge| entries[edge.block.index()] += 1);
     let mut replacements = Replacements::default();
     let mut changed = false;
