@@ -37,7 +37,7 @@ impl Data {
                 // DMA and firmware that casts the address often need words.
                 Self { is_mutable: true, ..Self::plain(bytes.to_vec(), 4) }
             }
-            Symbol::Function(_) | Symbol::Boundary(_) => empty(),
+            Symbol::Function(_) | Symbol::Foreign(_) | Symbol::Boundary(_) => empty(),
         }
     }
 

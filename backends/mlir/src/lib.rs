@@ -8,6 +8,7 @@
 //! A pointer is an integer, and an object is a `memref` of bytes in the layout that every leg shares.
 
 mod data;
+mod foreign;
 mod function;
 pub mod llvm;
 mod module;

@@ -25,15 +25,22 @@ impl Module {
         let pointer_bits = 8 * program.machine.lowering.layout.pointer_size();
         let mut module =
             Self { definitions: String::new(), places: Places::default(), accessed: BTreeSet::new(), pointer_bits };
+        let mut imports = BTreeSet::new();
         for (&symbol, item) in &program.symbols {
             match &item.contents {
                 Contents::Code(code) => function::write(program, symbol, &code.function, &mut module),
                 Contents::Data(contents) => data::write(program, symbol, contents, &mut module.definitions),
+                Contents::Import(name) => _ = imports.insert(quoted(name.as_str().as_bytes())),
+                Contents::Callback(function, signature) => {
+                    module.definitions += &program.callback(&item.name, *function, signature)
+                }
                 Contents::Boundary => {
                     _ = writeln!(module.definitions, "  memref.global @{} : {}", item.name, bytes_type(0))
                 }
             }
         }
+        // Each is called by its address, at the type of the call.
+        module.definitions.extend(imports.iter().map(|name| format!("  llvm.func @{name}(...) loc(unknown)\n")));
         module.definitions.extend(module.accessed.iter().map(|ty| accessor(program, ty)));
         module
     }

@@ -1,7 +1,8 @@
 //! The functions and data that some roots reach.
 
 use clef_front::gateway::{Reader, View};
-use clef_front::{Db, parallel};
+use clef_front::{Db, Name, parallel};
+use clef_ir::foreign::{CSignature, Foreign};
 use clef_ir::optimise::Target;
 use clef_ir::{Callee, Function, Instance, Symbol};
 use clef_lowering::{Data, Floats, Lowering, expand_checks};
@@ -54,6 +55,9 @@ pub(crate) enum Contents {
     Data(Data),
     /// An address that the linker decides.
     Boundary,
+    /// A function of a C library.
+    Import(Name),
+    Callback(Instance, CSignature),
 }
 
 impl Program {
@@ -68,7 +72,8 @@ impl Program {
                 match &contents {
                     Contents::Code(code) => found.extend(mentioned_in(&code.function)),
                     Contents::Data(data) => found.extend(data.addresses.iter().map(|address| address.1)),
-                    Contents::Boundary => {}
+                    Contents::Callback(function, _) => _ = found.insert(Symbol::Function(*function)),
+                    Contents::Boundary | Contents::Import(_) => {}
                 }
                 symbols.insert(symbol, Item { name: unique_name(symbol, &mut names), contents });
             }
@@ -94,7 +99,14 @@ impl Program {
     pub fn functions(&self) -> impl Iterator<Item = (Symbol, &Finished)> {
         self.symbols.iter().filter_map(|(&symbol, item)| match &item.contents {
             Contents::Code(code) => Some((symbol, &**code)),
-            Contents::Data(_) | Contents::Boundary => None,
+            _ => None,
+        })
+    }
+
+    pub(crate) fn callbacks(&self) -> impl Iterator<Item = (Instance, CSignature)> {
+        self.symbols.values().filter_map(|item| match item.contents {
+            Contents::Callback(function, signature) => Some((function, signature)),
+            _ => None,
         })
     }
 }
@@ -111,6 +123,10 @@ fn lower(db: &dyn Db, symbol: Symbol, Machine { mut lowering, target, .. }: Mach
             Contents::Code(Box::new(code))
         }
         Symbol::Boundary(_) => Contents::Boundary,
+        Symbol::Foreign(foreign) => match *foreign {
+            Foreign::Import(import) => Contents::Import(import.symbol),
+            Foreign::Callback(function, signature) => Contents::Callback(function, signature),
+        },
         _ => Contents::Data(Data::of(db, symbol, lowering.layout)),
     }
 }
@@ -118,7 +134,7 @@ fn lower(db: &dyn Db, symbol: Symbol, Machine { mut lowering, target, .. }: Mach
 pub(crate) fn mentioned_in(function: &Function) -> impl Iterator<Item = Symbol> {
     let callees = function.calls().filter_map(|(callee, _)| match callee {
         Callee::Direct(instance) => Some(Symbol::Function(instance)),
-        Callee::Indirect(_) | Callee::Hook(_) => None,
+        Callee::Indirect(_) | Callee::Hook(_) | Callee::Foreign(_) => None,
     });
     let operands = function.blocks.keys().flat_map(|block| function.uses_in(block));
     callees.chain(operands.filter_map(|operand| function.as_symbol(operand)))

@@ -107,7 +107,7 @@ impl<'a> Operations<'a> {
         let size = match &item.contents {
             Contents::Data(data) if is_memref(data) => data.size,
             Contents::Boundary => 0,
-            Contents::Data(_) | Contents::Code(_) => return None,
+            _ => return None,
         };
         Some((self.value(format!("memref.get_global @{} : {}", item.name, bytes_type(size))), size))
     }
@@ -121,10 +121,14 @@ impl<'a> Operations<'a> {
     /// The symbol as an `!llvm.ptr`. It must not be a `memref`.
     pub fn pointer_to(&mut self, symbol: Symbol) -> String {
         let item = &self.program.symbols[&symbol];
-        let Contents::Code(code) = &item.contents else {
-            return self.value(format!("llvm.mlir.addressof @{} : !llvm.ptr", item.name));
+        let ty = match &item.contents {
+            Contents::Code(code) => Signature::of(self.program, &code.function).to_string(),
+            Contents::Callback(_, signature) => self.program.c_function_type(signature),
+            Contents::Import(name) => {
+                return self.value(format!("llvm.mlir.addressof @{} : !llvm.ptr", quoted(name.as_str().as_bytes())));
+            }
+            _ => return self.value(format!("llvm.mlir.addressof @{} : !llvm.ptr", item.name)),
         };
-        let ty = Signature::of(self.program, &code.function);
         let function = self.value(format!("func.constant @{} : {ty}", item.name));
         self.value(format!("builtin.unrealized_conversion_cast {function} : {ty} to !llvm.ptr"))
     }

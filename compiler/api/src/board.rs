@@ -13,7 +13,7 @@ use clef_thumb::isa::Isa;
 
 use crate::database::Database;
 use crate::firmware::FIRST_INTERRUPT;
-use crate::with_large_stack;
+use crate::{hosted, with_large_stack};
 
 /// Each board's name, and the module and value of the library that describe it.
 const BUILT_IN: [(&str, &str, &str); 7] = [
@@ -44,6 +44,8 @@ pub struct BoardInfo {
 /// What runs a board's images without the board.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Emulator {
+    /// None is needed: it is a program for an operating system.
+    Host,
     Qemu {
         machine: String,
     },
@@ -58,7 +60,7 @@ impl Emulator {
     pub fn qemu_machine(&self) -> Option<&str> {
         match self {
             Self::Qemu { machine } => Some(machine),
-            Self::Renode { .. } => None,
+            Self::Host | Self::Renode { .. } => None,
         }
     }
 }
@@ -71,15 +73,27 @@ pub fn boards() -> Vec<BoardInfo> {
             board(&db, DefKey::new(&db, built_in(name)?)).clone().ok()?;
         Some(BoardInfo { name, description, flash_size: flash.size, ram_size: ram.size, emulator, probe })
     };
-    with_large_stack(|| names().filter_map(info).collect())
+    let hosts = hosted::BOARDS.into_iter().map(|(name, _, description)| BoardInfo {
+        name,
+        description: description.to_owned(),
+        flash_size: 0,
+        ram_size: 0,
+        emulator: Some(Emulator::Host),
+        probe: None,
+    });
+    with_large_stack(|| names().filter_map(info).chain(hosts).collect())
 }
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    BUILT_IN.into_iter().map(|entry| entry.0)
+    BUILT_IN.into_iter().map(|entry| entry.0).chain(hosted::BOARDS.map(|entry| entry.0))
 }
 
 pub(crate) fn built_in(name: &str) -> Option<DefId> {
     BUILT_IN.into_iter().find(|entry| entry.0 == name).map(|(_, module, value)| DefId::library(module, value))
+}
+
+pub(crate) fn is_in_qemu(db: &dyn Db, descriptor: DefId) -> bool {
+    matches!(board(db, DefKey::new(db, descriptor)), Ok(Board { emulator: Some(Emulator::Qemu { .. }), .. }))
 }
 
 /// The last value of a user's file that is a `Board.Descriptor`.

@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 use crate::assets::Assets;
 use crate::database::Database;
 use crate::firmware::Firmware;
+use crate::hosted::Hosted;
 use crate::project::{self, Project};
 use crate::report::{Problem, located, place_of};
-use crate::target::{Request, Target};
+use crate::target::{Request, Target, chosen_tests};
 use crate::{Host, Report, Severity, with_large_stack};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,6 +24,17 @@ pub struct Options {
     /// Artifacts beside the board's usual ones.
     pub emit: Vec<Emit>,
     pub warnings_are_errors: bool,
+    /// Builds these in place of the entry point.
+    pub tests: Option<Tests>,
+}
+
+/// A choice among the `[<Test>]` functions. A host program runs the one whose index is its first argument, for at most the
+/// seconds of its second. Firmware runs the first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Tests {
+    /// Those with any of these in their names, or all if there are none.
+    Matching(Vec<String>),
+    Named(String),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,6 +84,7 @@ pub struct Compiler {
     db: Database,
     publisher: Publisher,
     firmware: Firmware,
+    hosted: Hosted,
     inputs: Inputs,
     assets: Assets,
     /// The most definitions and symbols that one build has had.
@@ -103,6 +116,7 @@ impl Compiler {
             db,
             publisher: Publisher::default(),
             firmware,
+            hosted: Hosted::default(),
             inputs: Inputs::default(),
             assets: Assets::default(),
             largest_program: 0,
@@ -214,13 +228,15 @@ impl Compiler {
     /// Salsa keeps the results for a definition or an instance that is gone. Once those are a good part of all, this
     /// starts over, which costs a cold build and makes the memory of a long session level off.
     fn drop_leftovers(&mut self) {
-        let (definitions, symbols) = (self.publisher.definition_counts(&self.db), self.firmware.symbol_counts());
+        let definitions = self.publisher.definition_counts(&self.db);
+        let symbols =
+            std::cmp::max_by_key(self.firmware.symbol_counts(), self.hosted.symbol_counts(), |counts| counts.1);
         self.largest_program = self.largest_program.max(definitions.0 + symbols.0);
         let leftovers = (definitions.1 + symbols.1).saturating_sub(self.largest_program);
         if leftovers > FEWEST_LEFTOVERS.max(self.largest_program / 4) {
             self.db = Database::new();
             (self.publisher, self.firmware) = (Publisher::default(), Firmware::new(&self.db));
-            (self.assets, self.largest_program) = (Assets::default(), 0);
+            (self.hosted, self.assets, self.largest_program) = (Hosted::default(), Assets::default(), 0);
             self.everything_changed();
         }
     }
@@ -230,7 +246,9 @@ impl Compiler {
         self.publisher.settle(&mut self.db);
         let Some(Ok(project)) = &self.inputs.project else { return Ok(()) };
         let missing = self.assets.publish(&mut self.db, &mut self.publisher, &*self.host, project);
-        self.firmware.invalidate(self.publisher.take_stale());
+        let stale = self.publisher.take_stale();
+        self.hosted.invalidate(&stale);
+        self.firmware.invalidate(stale);
         report.diagnostics.extend(
             self.publisher.diagnostics().map(|found| found.clone().map_place(|span| place_of(&self.db, span)).into()),
         );
@@ -239,10 +257,17 @@ impl Compiler {
         if report.has_errors() {
             return Ok(());
         }
-        let target = Target::choose(&self.db, project, job).map_err(|problem| vec![*problem])?;
+        let tests = self.options.tests.as_ref().map(|choice| chosen_tests(&self.db, choice));
+        report.tests = tests.iter().flatten().map(ToString::to_string).collect();
+        let target = Target::choose(&self.db, project, &self.options, job).map_err(|problem| vec![*problem])?;
+        if target.as_ref().is_some_and(|target| target.occasion(tests).publish(&mut self.db)) {
+            self.firmware.invalidate_all();
+            self.hosted.invalidate_all();
+        }
         let request = Request { db: &mut self.db, host: &*self.host, project, options: &self.options, job };
         match target {
             Some(Target::Firmware(board)) => self.firmware.run(request, board, report)?,
+            Some(Target::Host(board)) => self.hosted.run(request, board, report)?,
             None => {}
         }
         self.promote_warnings(report);

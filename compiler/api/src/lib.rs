@@ -23,14 +23,16 @@ mod compiler;
 mod database;
 mod firmware;
 mod host;
+mod hosted;
 mod project;
 mod report;
+mod settings;
 mod target;
 mod workers;
 
 pub use board::{BoardInfo, Emulator, boards};
 pub use clef_image::{StackStep, SymbolUsage, Usage};
-pub use compiler::{Backend, Compiler, Emit, Goal, Options};
+pub use compiler::{Backend, Compiler, Emit, Goal, Options, Tests};
 pub use host::{DiskHost, Host, MemoryHost};
 pub use project::{MANIFEST_EXTENSION, is_manifest, is_source};
 pub use report::{Artifact, Diagnostic, Executed, Location, Report, Severity, Size};

@@ -15,7 +15,7 @@ use crate::Emulator;
 pub struct Report {
     /// In compile order.
     pub diagnostics: Vec<Diagnostic>,
-    /// Empty after an error, and after a check. The ELF comes first.
+    /// Empty after an error, and after a check. The ELF or the host program comes first.
     pub artifacts: Vec<Artifact>,
     pub size: Option<Size>,
     /// Only from [`crate::Compiler::measure`].
@@ -23,6 +23,8 @@ pub struct Report {
     pub emulator: Option<Emulator>,
     /// The chip's name in probe-rs.
     pub probe: Option<String>,
+    /// The names of the tests that [`crate::Options::tests`] chooses.
+    pub tests: Vec<String>,
     pub executed: Executed,
 }
 
@@ -128,6 +130,35 @@ pub(crate) fn problem(
 
 pub(crate) fn located(db: &dyn Db, found: diagnostic::Diagnostic<Loc>) -> Problem {
     found.map_place(|loc| place_of(db, span_of(db, loc)))
+}
+
+/// The errors in a program's code, one for each place, with the calls that lead to the symbol that has it.
+pub(crate) fn with_ways<'a, Symbol>(
+    all: impl Iterator<Item = (Symbol, &'a diagnostic::Diagnostic<Loc>)>,
+    way_to: impl Fn(Symbol) -> Vec<Instance>,
+) -> Vec<diagnostic::Diagnostic<Loc>> {
+    let mut diagnostics: Vec<diagnostic::Diagnostic<Loc>> = Vec::new();
+    for (symbol, found) in all {
+        if diagnostics.iter().all(|earlier| earlier.place.as_written() != found.place.as_written()) {
+            diagnostics.push(with_way(found.clone(), &way_to(symbol)));
+        }
+    }
+    // A layout that is wrong has no value, which its uses would only repeat.
+    if diagnostics.iter().any(|found| found.code == Code::BadAccess) {
+        diagnostics.retain(|found| found.code != Code::NotConstant);
+    }
+    diagnostics
+}
+
+/// Adds the user's functions among the calls that lead to the place.
+pub(crate) fn with_way(mut found: diagnostic::Diagnostic<Loc>, way: &[Instance]) -> diagnostic::Diagnostic<Loc> {
+    let callers = way.iter().map(|instance| instance.def).chain([found.place.def]);
+    let mut names: Vec<String> = callers.filter(|def| !def.file.is_library()).map(|def| def.to_string()).collect();
+    names.dedup();
+    if names.len() > 1 {
+        found.hint += &format!("\nthe program comes here through {}", names.join(" -> "));
+    }
+    found
 }
 
 pub(crate) fn start_of(db: &dyn Db, file: FileId) -> Option<Place> {

@@ -1,15 +1,19 @@
 //! What a project is built for. Each kind of target has a leg, in a module of its own.
 
-use clef_front::diagnostic::{Code, Diagnostic, listed};
+use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::gateway::{Reader, View};
 use clef_front::{DefId, Loc};
+use clef_host::Processor;
+use clef_middle::Settings;
 
 use crate::compiler::Job;
 use crate::database::Database;
 use crate::firmware::FirmwareBoard;
+use crate::hosted::{HostBoard, THIS_COMPUTER};
 use crate::project::{BoardSource, Project};
 use crate::report::{Problem, located, problem, start_of};
-use crate::{Host, Options, board};
+use crate::settings::Occasion;
+use crate::{Host, Options, Tests, board};
 
 /// A check of a program without a board goes as far as code generation, with this one.
 const STAND_IN_BOARD: &str = "qemu-m33";
@@ -18,6 +22,7 @@ type Outcome<T> = Result<T, Box<Problem>>;
 
 pub(crate) enum Target {
     Firmware(FirmwareBoard),
+    Host(HostBoard),
 }
 
 /// What a leg is asked to do, once the front end has found no error.
@@ -31,33 +36,56 @@ pub(crate) struct Request<'a> {
 
 impl Target {
     /// None if nothing is left to do.
-    pub fn choose(db: &Database, project: &Project, job: Job) -> Outcome<Option<Self>> {
+    pub fn choose(db: &Database, project: &Project, options: &Options, job: Job) -> Outcome<Option<Self>> {
+        let host = |processor, simulated| Ok(Some(Self::Host(HostBoard { processor, simulated })));
         let descriptor = match &project.board {
+            Some(Ok(BoardSource::Host(processor))) => return host(*processor, None),
             Some(Ok(BoardSource::BuiltIn(def))) => *def,
             Some(Ok(BoardSource::File(file))) => board::descriptor_in(db, *file).ok_or_else(|| {
                 let message = "this file has no value of type `Board.Descriptor`";
                 problem(Code::BadBoard, start_of(db, *file), message, "`docs/boards.md` shows one")
             })?,
+            _ if job == Job::Check && View::new(db, Reader::Driver).program().has_externs => {
+                return host(Some(Processor::X86_64), None);
+            }
             _ if job == Job::Check => {
                 let stand_in = |descriptor| Self::Firmware(FirmwareBoard { descriptor, is_stand_in: true });
                 return Ok(board::built_in(STAND_IN_BOARD).map(stand_in));
             }
-            unnamed => {
-                entry_point(db, project, true)?;
-                return Err(unnamed.clone().and_then(Result::err).unwrap_or_else(no_board));
-            }
+            Some(Err(problem)) if options.tests.is_none() => return Err(problem.clone()),
+            _ => return host(THIS_COMPUTER, None),
         };
+        if options.tests.is_some() && options.board.is_none() && !board::is_in_qemu(db, descriptor) {
+            return host(THIS_COMPUTER, Some(descriptor));
+        }
         Ok(Some(Self::Firmware(FirmwareBoard { descriptor, is_stand_in: false })))
+    }
+
+    pub fn occasion(&self, tests: Option<Vec<DefId>>) -> Occasion {
+        match self {
+            Self::Host(board) => Occasion { is_host: true, simulated: board.simulated, tests },
+            _ => Occasion {
+                is_host: false,
+                simulated: None,
+                tests: tests.map(|tests| tests.into_iter().take(1).collect()),
+            },
+        }
     }
 }
 
-fn no_board() -> Box<Problem> {
-    let hint = format!("pass `--board` with one of {}", listed(board::names()));
-    problem(Code::UnknownBoard, None, "no board is named, and host programs are not available yet", hint)
+pub(crate) fn chosen_tests(db: &Database, choice: &Tests) -> Vec<DefId> {
+    let is_chosen = |name: String| match choice {
+        Tests::Matching(parts) => parts.is_empty() || parts.iter().any(|part| name.contains(part)),
+        Tests::Named(wanted) => name == *wanted,
+    };
+    View::new(db, Reader::Driver).program().tests.iter().copied().filter(|test| is_chosen(test.to_string())).collect()
 }
 
-/// The `[<EntryPoint>]`, or else the last top-level statement.
+/// The first test if there are any to build, or the `[<EntryPoint>]`, or else the last top-level statement.
 pub(crate) fn entry_point(db: &Database, project: &Project, is_required: bool) -> Outcome<Option<DefId>> {
+    if let Some(tests) = Settings::get(db).tests(db) {
+        return Ok(tests.first().copied());
+    }
     let program = View::new(db, Reader::Driver).program();
     if let [first, second, ..] = program.entry_points[..] {
         let hint = "keep `[<EntryPoint>]` on one function";

@@ -1,11 +1,14 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use clef_compiler::{Backend, Emit, Goal, Options};
+use clef_compiler::{Backend, Emit, Goal, Options, is_manifest, is_source};
 
-/// Compiles Clef to Cortex-M firmware, and rebuilds it in milliseconds.
+use crate::session::has_manifest;
+
+/// Compiles Clef to Cortex-M firmware and Linux programs, and rebuilds it in milliseconds.
 #[derive(Parser)]
 #[command(version)]
 pub struct Arguments {
@@ -20,15 +23,23 @@ pub enum Command {
         /// The project's folder, which also names it
         name: PathBuf,
         /// One of `clefc boards`
-        #[arg(long, default_value = "qemu-m33")]
+        #[arg(long, default_value = "host")]
         board: String,
     },
-    /// Write the firmware image
+    /// Write the firmware image or the program
     Build(BuildArguments),
     /// Report errors and warnings, and write nothing
     Check(BuildArguments),
-    /// Build, then run in the board's emulator
-    Run(BuildArguments),
+    /// Build, then run on this computer or in the board's emulator
+    Run {
+        #[command(flatten)]
+        build: BuildArguments,
+        /// The arguments of a host program
+        #[arg(last = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Run the [<Test>] functions, on this computer or in the board's emulator
+    Test(TestArguments),
     /// Build again on every save
     Watch {
         #[command(flatten)]
@@ -68,6 +79,32 @@ pub enum Command {
         /// As in `E0201`
         code: String,
     },
+}
+
+#[derive(Args)]
+pub struct TestArguments {
+    #[command(flatten)]
+    pub build: BuildArguments,
+    /// Run only the tests that have one of these in their names
+    #[arg(value_name = "FILTER")]
+    pub filters: Vec<String>,
+    /// Test again on every save
+    #[arg(long)]
+    pub watch: bool,
+    /// How long one test may take
+    #[arg(long, default_value_t = 60, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
+    pub timeout: u32,
+}
+
+impl TestArguments {
+    /// A first word that is no project, and does not look like the path of one, is a filter.
+    pub fn take_filter_from_path(&mut self) {
+        let is_word = |path: &mut PathBuf| {
+            let is_project = is_source(path) || is_manifest(path) || has_manifest(path);
+            !is_project && !path.to_string_lossy().contains(std::path::is_separator)
+        };
+        self.filters.extend(self.build.path.take_if(is_word).map(|word| word.to_string_lossy().into_owned()));
+    }
 }
 
 #[derive(Args)]
@@ -166,6 +203,7 @@ impl BuildArguments {
             backend: if let Generator::Llvm = self.backend { Backend::Llvm } else { Backend::Native },
             emit: self.emit.iter().map(emit).collect(),
             warnings_are_errors: self.warnaserror,
+            tests: None,
         }
     }
 

@@ -10,6 +10,7 @@ mod new;
 mod output;
 mod session;
 mod size;
+mod test;
 mod timings;
 mod watch;
 
@@ -41,7 +42,10 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::New { name, board } => new::create(&name, &board)?,
         Command::Build(arguments) => drop(Session::open(arguments).finish(Job::Build)?),
         Command::Check(arguments) => drop(Session::open(arguments).finish(Job::Check)?),
-        Command::Run(arguments) => return emulator::run(&Session::open(arguments).finish(Job::Build)?),
+        Command::Run { build, arguments } => {
+            return emulator::run(&Session::open(build).finish(Job::Build)?, &arguments);
+        }
+        Command::Test(arguments) => test::test(arguments)?,
         Command::Flash { build, drive } => flash::flash(&Session::open(build).finish(Job::Build)?, drive.as_deref())?,
         Command::Watch { build, then } => watch::watch(Session::open(build), &then)?,
         Command::Size { build, html } => drop(Session::open(build).finish(Job::Size { html })?),

@@ -76,11 +76,13 @@ impl Reporter<'_> {
 
 fn success(report: &Report, folder: &Path, elapsed: Duration) -> String {
     let milliseconds = elapsed.as_secs_f64() * 1000.0;
-    let Some(Size { flash, ram, stack, .. }) = report.size.filter(|_| !report.artifacts.is_empty()) else {
-        return format!("Checked in {milliseconds:.1} ms");
-    };
     let files: Vec<String> =
         report.artifacts.iter().map(|file| folder.join(&file.name).display().to_string()).collect();
+    let Size { flash, ram, stack, .. } = match report.size {
+        _ if files.is_empty() => return format!("Checked in {milliseconds:.1} ms"),
+        None => return format!("Built {} in {milliseconds:.1} ms", files.join(", ")),
+        Some(size) => size,
+    };
     let stack = stack.map_or("no bound on the stack".to_owned(), |bound| format!("at most {bound} of stack"));
     format!("Built {} in {milliseconds:.1} ms: {flash} bytes of flash, {ram} of RAM, {stack}", files.join(", "))
 }
@@ -127,7 +129,8 @@ fn as_json(found: &Diagnostic) -> serde_json::Value {
 pub fn list_boards() {
     for board in clef_compiler::boards() {
         let (flash, ram) = (board.flash_size / 1024, board.ram_size / 1024);
-        print_line(&format!("{:10} {}; {flash} KB of flash, {ram} KB of RAM", board.name, board.description));
+        let memory = if flash > 0 { format!("; {flash} KB of flash, {ram} KB of RAM") } else { String::new() };
+        print_line(&format!("{:17} {}{memory}", board.name, board.description));
     }
 }
 

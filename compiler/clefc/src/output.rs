@@ -17,12 +17,14 @@ pub struct Output {
 impl Output {
     /// Writes each beside its place, and renames them only once all are complete.
     #[tracing::instrument(skip_all)]
-    pub fn write(&mut self, folder: &Path, artifacts: &[Artifact]) -> io::Result<()> {
+    pub fn write(&mut self, folder: &Path, artifacts: &[Artifact], is_program: bool) -> io::Result<()> {
         if !artifacts.is_empty() && !folder.is_dir() {
             std::fs::create_dir_all(folder)?;
         }
         let staged = artifacts.iter().map(|artifact| self.stage(folder, &artifact.bytes));
-        for (file, artifact) in staged.collect::<io::Result<Vec<_>>>()?.into_iter().zip(artifacts) {
+        let staged = staged.collect::<io::Result<Vec<_>>>()?;
+        staged.first().filter(|_| is_program).map(|file| allow_running(file)).transpose()?;
+        for (file, artifact) in staged.into_iter().zip(artifacts) {
             self.replaced.extend(replace(file, &folder.join(&artifact.name))?);
         }
         Ok(())
@@ -48,6 +50,17 @@ impl Output {
         file.write_all(bytes)?;
         Ok(file.into_temp_path())
     }
+}
+
+/// Whoever may read it.
+fn allow_running(file: &Path) -> io::Result<()> {
+    let permissions = std::fs::metadata(file)?.permissions();
+    #[cfg(unix)]
+    let permissions = {
+        use std::os::unix::fs::PermissionsExt;
+        std::fs::Permissions::from_mode(permissions.mode() | (permissions.mode() & 0o444) >> 2)
+    };
+    std::fs::set_permissions(file, permissions)
 }
 
 /// A file without a name that has its pages already, so that filling it takes half the time. Nobody else can have it

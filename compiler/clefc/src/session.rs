@@ -1,17 +1,18 @@
 //! One project, built once or many times: the compiler, where its artifacts go, and how builds are reported.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use clef_compiler::{Artifact, Compiler, DiskHost, Emulator, Host, Report, Size, is_manifest};
+use clef_compiler::{Artifact, Compiler, DiskHost, Emulator, Host, Options, Report, Size, Tests, is_manifest};
 
-use crate::arguments::BuildArguments;
+use crate::arguments::{BuildArguments, MessageFormat};
 use crate::messages::{self, Reporter};
 use crate::output::Output;
 use crate::timings::Timings;
 use crate::{Failure, output, size};
 
 const TARGETS: &str = "targets";
+const TESTS: &str = "tests";
 
 pub struct Session {
     pub compiler: Compiler,
@@ -25,8 +26,12 @@ pub struct Session {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Job {
     Build,
+    /// A build of tests, which goes to a folder of its own and is no news.
+    Test,
     Check,
-    Size { html: bool },
+    Size {
+        html: bool,
+    },
 }
 
 pub struct Built {
@@ -37,6 +42,7 @@ pub struct Built {
     pub size: Option<Size>,
     pub emulator: Option<Emulator>,
     pub probe: Option<String>,
+    pub tests: Vec<String>,
 }
 
 impl Session {
@@ -52,6 +58,14 @@ impl Session {
         }
     }
 
+    pub fn format(&self) -> MessageFormat {
+        self.arguments.message_format
+    }
+
+    pub fn choose_tests(&mut self, tests: Tests) {
+        self.compiler.set_options(Options { tests: Some(tests), ..self.arguments.options() });
+    }
+
     /// Runs the only job of the process, which then ends without the cost of freeing what the compiler holds.
     pub fn finish(mut self, job: Job) -> Result<Built, Failure> {
         self.is_last_job = true;
@@ -61,22 +75,26 @@ impl Session {
     pub fn run(&mut self, job: Job) -> Result<Built, Failure> {
         let started = Instant::now();
         let mut report = match job {
-            Job::Build => self.compiler.build(),
+            Job::Build | Job::Test => self.compiler.build(),
             Job::Check => self.compiler.check(),
             Job::Size { html } => self.measure(html),
         };
-        let folder = self.arguments.out.clone().unwrap_or_else(|| self.compiler.folder().join(TARGETS));
+        let mut folder = self.arguments.out.clone().unwrap_or_else(|| self.compiler.folder().join(TARGETS));
+        folder.extend((job == Job::Test).then_some(TESTS));
         if self.arguments.wants_dep_info() && !report.artifacts.is_empty() {
             report.artifacts.push(output::dep_info(&folder, &report.artifacts, self.compiler.inputs()));
         }
         let reporter = Reporter { format: self.arguments.message_format, folder: self.compiler.folder() };
         reporter.diagnostics(&report.diagnostics);
-        let written = self.output.write(&folder, &report.artifacts).map_err(|error| {
-            let hint = "check the folder and the free space, or choose another with `--out`";
-            messages::refuse(&format!("cannot write to {}: {error}", folder.display()), hint)
-        });
+        let written =
+            self.output.write(&folder, &report.artifacts, report.emulator == Some(Emulator::Host)).map_err(|error| {
+                let hint = "check the folder and the free space, or choose another with `--out`";
+                messages::refuse(&format!("cannot write to {}: {error}", folder.display()), hint)
+            });
         let outcome = written.as_ref().map_err(|failure| *failure).and_then(|_| verdict(&report));
-        reporter.finished(&report, &folder, outcome.is_ok(), started.elapsed());
+        if job != Job::Test || outcome.is_err() || self.format() == MessageFormat::Json {
+            reporter.finished(&report, &folder, outcome.is_ok(), started.elapsed());
+        }
         self.timings.iter().for_each(Timings::print);
         let elf = folder.join(report.artifacts.first().map_or("", |artifact| &artifact.name));
         let uf2 = report.artifacts.iter().find(|file| file.name.ends_with(".uf2")).map(|file| folder.join(&file.name));
@@ -88,6 +106,7 @@ impl Session {
             elf,
             uf2,
             probe: report.probe,
+            tests: report.tests,
             folder: self.compiler.folder().to_owned(),
             size: report.size,
             emulator: report.emulator,
@@ -125,8 +144,10 @@ fn verdict(report: &Report) -> Result<(), Failure> {
 /// The current folder, or the nearest above it that has a manifest.
 fn nearest_project() -> PathBuf {
     let depth = std::env::current_dir().map_or(1, |folder| folder.components().count());
-    let has_manifest =
-        |folder: &PathBuf| DiskHost.list(folder).is_ok_and(|paths| paths.iter().any(|path| is_manifest(path)));
     let above = std::iter::successors(Some(PathBuf::new()), |folder| Some(folder.join("..")));
-    above.take(depth).find(has_manifest).unwrap_or_default()
+    above.take(depth).find(|folder| has_manifest(folder)).unwrap_or_default()
+}
+
+pub fn has_manifest(folder: &Path) -> bool {
+    DiskHost.list(folder).is_ok_and(|paths| paths.iter().any(|path| is_manifest(path)))
 }

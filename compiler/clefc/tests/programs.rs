@@ -1,4 +1,7 @@
-//! Programs print under QEMU what they print as F#. `scripts/fsharp_expected.py` makes the `.out` files.
+//! Programs print under QEMU and on the host what they print as F#. `scripts/fsharp_expected.py` makes the `.out` files.
+//!
+//! A program runs on each board with one `--opt` setting, which alternates. `CLEFC_EXHAUSTIVE=1` runs both, and runs all
+//! programs on AArch64.
 
 #![cfg(test)]
 
@@ -28,41 +31,45 @@ let main _ =
 #[derive(Clone, Copy)]
 struct Board {
     name: &'static str,
-    machine: &'static str,
+    runner: Runner,
 }
 
-const M0: Board = Board { name: "qemu-m0", machine: "microbit" };
-const M4: Board = Board { name: "qemu-m4", machine: "netduinoplus2" };
-const M33: Board = Board { name: "qemu-m33", machine: "mps2-an505" };
-
-#[test]
-fn programs_run_on_cortex_m0_for_size() {
-    check_every_program(M0, "size");
+#[derive(Clone, Copy)]
+enum Runner {
+    Machine(&'static str),
+    /// The program that starts the executable.
+    Process(&'static str),
 }
 
-#[test]
-fn programs_run_on_cortex_m0_for_speed() {
-    check_every_program(M0, "speed");
-}
+const M0: Board = Board { name: "qemu-m0", runner: Runner::Machine("microbit") };
+const M4: Board = Board { name: "qemu-m4", runner: Runner::Machine("netduinoplus2") };
+const M33: Board = Board { name: "qemu-m33", runner: Runner::Machine("mps2-an505") };
+const HOST: Board = Board { name: "host", runner: Runner::Process("env") };
+const AARCH64: Board = Board { name: "linux-aarch64", runner: Runner::Process("qemu-aarch64") };
 
 #[test]
-fn programs_run_on_cortex_m4_for_size() {
-    check_every_program(M4, "size");
-}
-
-#[test]
-fn programs_run_on_cortex_m4_for_speed() {
-    check_every_program(M4, "speed");
+fn programs_run_on_cortex_m0() {
+    check_programs(M0, 1, ["size", "speed"]);
 }
 
 #[test]
-fn programs_run_on_cortex_m33_for_size() {
-    check_every_program(M33, "size");
+fn programs_run_on_cortex_m4() {
+    check_programs(M4, 1, ["speed", "size"]);
 }
 
 #[test]
-fn programs_run_on_cortex_m33_for_speed() {
-    check_every_program(M33, "speed");
+fn programs_run_on_cortex_m33() {
+    check_programs(M33, 1, ["size", "speed"]);
+}
+
+#[test]
+fn programs_run_on_the_host() {
+    check_programs(HOST, 1, ["speed", "size"]);
+}
+
+#[test]
+fn programs_run_on_aarch64() {
+    check_programs(AARCH64, 15, ["size", "speed"]);
 }
 
 #[test]
@@ -114,7 +121,9 @@ fn the_examples_of_the_guides_are_programs_that_run() {
     }
 }
 
-fn check_every_program(board: Board, goal: &str) {
+/// Takes every `step`th program, and `goals` in turn.
+fn check_programs(board: Board, step: usize, goals: [&str; 2]) {
+    let is_exhaustive = std::env::var_os("CLEFC_EXHAUSTIVE").is_some();
     let root = repository();
     let suites = [
         (files_in(&root.join("fixtures/programs"), "clef"), 0),
@@ -124,11 +133,12 @@ fn check_every_program(board: Board, goal: &str) {
         (files_in(&root.join("benches/race/held_back"), "clef"), 0),
         (files_in(&root.join("fixtures/traps"), "clef"), TRAP_STATUS),
     ];
+    let programs = suites.iter().flat_map(|(programs, status)| programs.iter().map(move |program| (program, *status)));
     let mut failures = Vec::new();
-    for (programs, status) in suites {
-        for program in programs {
-            if let Err(failure) = check(&program, status, board, goal) {
-                failures.push(format!("{}: {failure}", program.display()));
+    for (index, (program, status)) in programs.step_by(if is_exhaustive { 1 } else { step }).enumerate() {
+        for goal in if is_exhaustive { &goals } else { &goals[index % 2..][..1] } {
+            if let Err(failure) = check(program, status, board, goal) {
+                failures.push(format!("{} for {goal}: {failure}", program.display()));
             }
         }
     }
@@ -157,27 +167,32 @@ fn build(program: &Path, board: Board, goal: &str, folder: &Path) -> Result<Path
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into_owned());
     }
-    Ok(folder.join(program.file_name().unwrap()).with_extension("elf"))
+    let extension = if let Runner::Machine(_) = board.runner { "elf" } else { "" };
+    Ok(folder.join(program.file_name().unwrap()).with_extension(extension))
 }
 
 /// Gives the exit status and the standard output.
 fn run(elf: &Path, board: Board) -> Result<(Option<i32>, String), String> {
     let log = elf.with_extension("log");
-    let mut qemu = Command::new("qemu-system-arm")
-        .args(["-M", board.machine, "-nographic", "-semihosting", "-kernel"])
+    let command = match board.runner {
+        Runner::Machine(machine) => &["qemu-system-arm", "-M", machine, "-nographic", "-semihosting", "-kernel"][..],
+        Runner::Process(starter) => &[starter],
+    };
+    let mut child = Command::new(command[0])
+        .args(&command[1..])
         .arg(elf)
         .stdin(Stdio::null())
         .stdout(File::create(&log).unwrap())
         .stderr(Stdio::null())
         .spawn()
-        .expect("these tests need qemu-system-arm");
+        .expect("these tests need qemu-system-arm and qemu-user");
     let start = Instant::now();
-    while qemu.try_wait().unwrap().is_none() && start.elapsed() < TIME_LIMIT {
+    while child.try_wait().unwrap().is_none() && start.elapsed() < TIME_LIMIT {
         std::thread::sleep(Duration::from_millis(2));
     }
-    let ended = qemu.try_wait().unwrap().is_some();
-    qemu.kill().unwrap();
-    let status = qemu.wait().unwrap();
+    let ended = child.try_wait().unwrap().is_some();
+    child.kill().unwrap();
+    let status = child.wait().unwrap();
     if !ended {
         return Err(format!("still ran after {TIME_LIMIT:?}"));
     }

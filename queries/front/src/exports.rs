@@ -89,6 +89,8 @@ fn add_to_program(program: &mut Program, def: DefId, signature: &Signature, kind
     }
     let DefinitionKind::Value(_, marks) = kind else { return };
     program.entry_points.extend(marks.is_entry_point.then_some(def));
+    program.tests.extend(marks.is_test.then_some(def));
+    program.has_externs |= marks.foreign.is_some();
     program.handlers.extend(marks.interrupt.map(|vector| (vector, def)));
 }
 

@@ -64,6 +64,15 @@ intrinsics! {
     FromBoard,
     /// Compile errors with a text's message and hint, where a condition is known to hold.
     RejectAccessIf, RejectOnBoardIf,
+    /// The body of a function that is marked `[<FidelityExtern>]`.
+    Extern,
+    /// `FnPtr.fromSymbol`, `ofFunction` and `invoke`.
+    Import, Callback, Invoke,
+    /// What a `nativeptr` points to, in the layout of C.
+    NativeRead, NativeWrite, NativeSize,
+    /// An array of a length, whose pointer lies at an address.
+    NativeArray,
+    IsHost, IsTesting, RunTest,
     Exit, RunInitialisers, RunMain, HasFaultHandler, RunFaultHandler,
 }
 

@@ -30,6 +30,8 @@ pub struct Traits {
     pub board_path: Option<Name>,
     /// It or what it mentions has a `board_path`, and so calls code that its source does not show.
     pub uses_board: bool,
+    /// The library and the symbol of an extern.
+    pub foreign: Option<(Name, Name)>,
 }
 
 const TINY_EXPRESSIONS: u32 = 10;
@@ -47,6 +49,7 @@ pub(crate) fn traits<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Traits {
         is_compile_time: marks.is_compile_time,
         is_never_inlined: marks.is_never_inlined,
         board_path: marks.board_path,
+        foreign: marks.foreign,
         uses_board: marks.board_path.is_some(),
         group: source.recursive_group.first().copied(),
         is_inline: binding.is_inline || marks.board_path.is_some(),

@@ -67,6 +67,7 @@ fn target(callee: Callee) -> String {
     match callee {
         Callee::Direct(instance) => instance.to_string(),
         Callee::Indirect(_) => "Indirect".to_owned(),
+        Callee::Foreign(_) => "Foreign".to_owned(),
         other => format!("{other:?}"),
     }
 }

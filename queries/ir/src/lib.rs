@@ -10,6 +10,7 @@ pub mod counts;
 mod dump;
 pub mod evaluate;
 mod float;
+pub mod foreign;
 mod function;
 mod op;
 pub mod optimise;

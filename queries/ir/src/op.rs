@@ -260,6 +260,8 @@ pub enum Callee {
     Indirect(Dispatch),
     /// Code that the board supplies. It keeps no pointer that it is given.
     Hook(Hook),
+    /// A C function, whose address is the first argument. It may write through a pointer that it is given, and keeps none.
+    Foreign(crate::foreign::CSignature),
 }
 
 /// Which code a call through a function value can reach.
@@ -362,7 +364,7 @@ pub enum Op {
     Check(Condition),
     /// Tells range analysis that the condition holds.
     Assume(Condition),
-    /// Reaches the bus exactly once, in order, at the width of its type. The address is a word.
+    /// Reaches the bus exactly once, in order, at the width of its type. The address is a `nativeint`.
     VolatileLoad,
     VolatileStore(Scalar),
     Machine(MachineOp),

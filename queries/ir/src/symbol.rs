@@ -8,6 +8,7 @@ use clef_front::types::Ty;
 use clef_front::{DefId, Name};
 use internment::Intern;
 
+use crate::foreign::Foreign;
 use crate::{Scalar, Shape};
 
 /// One piece of monomorphic code. It belongs to no file: its definition and type arguments are its identity.
@@ -134,6 +135,7 @@ pub enum Symbol {
     /// An immutable object, named by its contents.
     Constant(Intern<Object>),
     Boundary(Boundary),
+    Foreign(Intern<Foreign>),
 }
 
 /// The edges of sections, for start-up code.
@@ -175,7 +177,7 @@ impl Symbol {
             Self::Static(def, _) => Some(def),
             Self::Reserved(reserved) => Some(reserved.0),
             Self::Asset(asset) => Some(asset.0),
-            Self::Text(_) | Self::Constant(_) | Self::Boundary(_) => None,
+            Self::Text(_) | Self::Constant(_) | Self::Boundary(_) | Self::Foreign(_) => None,
         }
     }
 }
@@ -194,6 +196,7 @@ impl fmt::Display for Symbol {
                 write!(formatter, "{{{}}}{:?}", cells.join(", "), object.shape.fields().collect::<Vec<_>>())
             }
             Self::Boundary(boundary) => write!(formatter, "{boundary:?}"),
+            Self::Foreign(foreign) => foreign.fmt(formatter),
         }
     }
 }

@@ -67,7 +67,7 @@ fn is_well_typed(function: &Function, value: Value, previous: Option<Value>) -> 
         Op::Convert => matches!(operands[..], [I32 | I64]) && ty != Pointer,
         Op::Float(_) => matches!(operands[..], [I32 | I64] | [I32, I32] | [I64, I64]) && ty != Pointer,
         Op::ZeroExtend => operands == [I32] && ty == I64,
-        Op::AddressToInteger => operands == [Pointer] && ty == I32,
+        Op::AddressToInteger => operands == [Pointer] && ty != Pointer,
         Op::RejectIf(_) => operands == [I32, Pointer],
         Op::Freeze | Op::Element(_) => operands == [Pointer, I32] && ty == Pointer,
         Op::Load(shape, field) => operands == [Pointer] && inst.ty == shape.field(field),
@@ -76,8 +76,8 @@ fn is_well_typed(function: &Function, value: Value, previous: Option<Value>) -> 
         Op::New(shape) | Op::Boxed(shape) => shape.fields().map(Scalar::computed).eq(operands),
         Op::Renew(shape) => [Pointer].into_iter().chain(shape.fields().map(Scalar::computed)).eq(operands),
         Op::NewArray(_) => operands.first() == Some(&I32),
-        Op::VolatileLoad => operands == [I32],
-        Op::VolatileStore(_) => operands == [I32, I32],
+        Op::VolatileLoad => matches!(operands[..], [I32 | I64]),
+        Op::VolatileStore(_) => matches!(operands[..], [I32, I32] | [I64, _]),
         Op::Call(_) | Op::Machine(_) | Op::Yield | Op::Describe(_) => true,
         Op::Result(_) => previous.is_some_and(|previous| {
             let call = if let Op::Result(_) = function[previous].op { function[previous].args[0] } else { previous };

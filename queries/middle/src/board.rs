@@ -22,7 +22,7 @@ struct FieldPath<'db> {
 impl<'db> Context<'db> {
     /// The path leads through records and options. None if the board has `None` on the way.
     pub(crate) fn board_field(self, path: Name) -> Option<&'db BoardField> {
-        self.view.depend_on_code(Settings::get(self.db()).descriptor(self.db())?);
+        descriptors(self.db()).for_each(|descriptor| self.view.depend_on_code(descriptor));
         board_field(self.db(), FieldPath::new(self.db(), path)).as_ref()
     }
 }
@@ -30,12 +30,21 @@ impl<'db> Context<'db> {
 #[salsa::tracked]
 fn board_field<'db>(db: &'db dyn Db, key: FieldPath<'db>) -> Option<BoardField> {
     let _span = tracing::info_span!("board_field").entered();
-    let descriptor = Settings::get(db).descriptor(db)?;
+    descriptors(db).find_map(|descriptor| field_of(db, descriptor, key.path(db)))
+}
+
+/// What the host lacks comes from the board that it simulates.
+fn descriptors(db: &dyn Db) -> impl Iterator<Item = DefId> {
+    let settings = Settings::get(db);
+    [settings.descriptor(db), settings.simulated(db)].into_iter().flatten()
+}
+
+fn field_of(db: &dyn Db, descriptor: DefId, path: Name) -> Option<BoardField> {
     let context = Context::new(db, descriptor);
     let types = Representations::new(context.view);
     let cells = crate::reflect::element(&context.initial(descriptor).objects[0], 0);
     let whole = BoardField { ty: context.view.signature(descriptor)?.ty.erased(), cells };
-    key.path(db).as_str().split('.').try_fold(whole, |outer, name| field(&types, &contents(&types, outer)?, name))
+    path.as_str().split('.').try_fold(whole, |outer, name| field(&types, &contents(&types, outer)?, name))
 }
 
 fn field(types: &Representations, record: &BoardField, name: &str) -> Option<BoardField> {
@@ -57,5 +66,7 @@ fn contents(types: &Representations, value: BoardField) -> Option<BoardField> {
 
 /// Whether the descriptor may be made of `def`, which therefore cannot be evaluated with the board's help.
 pub(crate) fn may_be_part_of(db: &dyn Db, def: DefId) -> bool {
-    def.file.is_library() || Settings::get(db).descriptor(db).is_none_or(|descriptor| descriptor.file == def.file)
+    def.file.is_library()
+        || Settings::get(db).descriptor(db).is_none()
+        || descriptors(db).any(|descriptor| descriptor.file == def.file)
 }

@@ -46,6 +46,14 @@ impl<'db> Context<'db> {
         self.summary(instance).stored.iter().any(|(pointee, _)| *pointee != clef_ir::analysis::escape::Port::Outside)
     }
 
+    pub(crate) fn is_host(self) -> bool {
+        Settings::get(self.db()).is_host(self.db())
+    }
+
+    pub(crate) fn tests(self) -> Option<&'db [DefId]> {
+        Settings::get(self.db()).tests(self.db()).as_deref()
+    }
+
     pub(crate) fn db(self) -> &'db dyn Db {
         self.view.db
     }

@@ -114,7 +114,7 @@ fn known_target(context: Context, callee: Callee) -> Option<Instance> {
     match callee {
         Callee::Direct(instance) => Some(instance),
         Callee::Hook(hook) => context.hook(hook),
-        Callee::Indirect(_) => None,
+        Callee::Indirect(_) | Callee::Foreign(_) => None,
     }
 }
 

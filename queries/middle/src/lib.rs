@@ -11,6 +11,7 @@
 //! This crate reads definitions only through the gateway, and knows no instruction set.
 
 mod board;
+mod c_layout;
 mod compile_time;
 mod constants;
 mod context;
@@ -23,6 +24,7 @@ mod placement;
 mod reflect;
 mod representation;
 mod specialise;
+mod stack_memory;
 mod structure;
 
 pub use context::Context;
@@ -55,6 +57,17 @@ pub struct Settings {
     pub descriptor: Option<DefId>,
     /// What interrupt handlers read and write.
     pub shared: Shared,
+    /// Whether the program runs under an operating system, with addresses of 64 bits.
+    #[default]
+    #[returns(copy)]
+    pub is_host: bool,
+    /// On the host, the descriptor of the board whose drivers run against simulated registers.
+    #[default]
+    #[returns(copy)]
+    pub simulated: Option<DefId>,
+    /// The tests that take the place of the entry point.
+    #[default]
+    pub tests: Option<Vec<DefId>>,
 }
 
 /// The board's two consoles.

@@ -65,15 +65,15 @@ pub(crate) fn optimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Optimise
 pub(crate) fn finish(context: Context, optimised: &Optimised, target: optimise::Target) -> Finished {
     let mut function = optimised.function.clone();
     let outcome = escape::analyse(&function, &Known { context, caller: optimised.instance, assumed: &IndexMap::new() });
-    optimise::finish(&mut function, Settings::get(context.db()).goal(context.db()), target, &|def, index| {
-        context.object(def, index)
-    });
+    let goal = Settings::get(context.db()).goal(context.db());
+    optimise::finish(&mut function, goal, target, context.is_host(), &|def, index| context.object(def, index));
     clef_ir::coroutine::expand_renewals(&mut function);
     if Settings::get(context.db()).counts(context.db()) {
         let takes_ownership = |callee| match callee {
             Callee::Direct(instance) => owns_arguments(context, instance),
             Callee::Hook(hook) => context.hook(hook).is_some_and(|instance| owns_arguments(context, instance)),
             Callee::Indirect(_) => true,
+            Callee::Foreign(_) => false,
         };
         clef_ir::counts::insert_counts(&mut function, owns_arguments(context, optimised.instance), &takes_ownership);
     }

@@ -68,7 +68,7 @@ impl<'db> Representations<'db> {
         let scalars = match (ty.kind(), self.type_def(ty).map(|found| &found.kind)) {
             (TyKind::Primitive(Primitive::String) | TyKind::Array(_), _) => vec![Scalar::Pointer, Scalar::Length],
             (TyKind::Primitive(primitive), _) | (_, Some(TypeDefKind::Enum(primitive, _))) => {
-                vec![scalar_of(*primitive)]
+                vec![scalar_of(self.on_target(*primitive))]
             }
             (_, Some(TypeDefKind::Union(cases))) if self.is_reference(ty) => {
                 let null = cases.iter().position(|case| case.fields.is_empty()).filter(|_| cases.len() == 2);
@@ -122,12 +122,21 @@ impl<'db> Representations<'db> {
         self.type_def(ty).is_some_and(|found| found.is_reference() || found.is_recursive)
     }
 
-    /// The primitive type that an integer, `bool`, `char`, string or enum is.
+    /// The primitive type that an integer, `bool`, `char`, string or enum is on this target.
     pub fn primitive(&self, ty: Ty) -> Option<Primitive> {
         match self.type_def(ty).map(|found| &found.kind) {
-            Some(TypeDefKind::Enum(primitive, _)) => Some(*primitive),
-            _ => ty.primitive(),
+            Some(TypeDefKind::Enum(primitive, _)) => Some(self.on_target(*primitive)),
+            _ => ty.primitive().map(|primitive| self.on_target(primitive)),
         }
+    }
+
+    pub fn on_target(&self, primitive: Primitive) -> Primitive {
+        primitive.on_target(|| crate::Settings::get(self.view.db).is_host(self.view.db))
+    }
+
+    /// That of a `nativeint`.
+    pub fn address(&self) -> Scalar {
+        scalar_of(self.on_target(Primitive::ISize))
     }
 
     /// The types of a tuple's parts or a record's fields.

@@ -43,6 +43,7 @@ pub(crate) fn specialise(context: Context, instance: Instance) -> Function {
         }
         optimise::simplify(&mut function, &statics);
     }
+    crate::stack_memory::release_on_return(context, instance, &mut function);
     optimise::compact(&mut function);
     clef_front::trimmed(&function)
 }

@@ -46,10 +46,12 @@ impl<'db> Structures<'db> {
         let declared = self.0.type_def(ty);
         match (ty.kind(), declared.map(|declared| &declared.kind)) {
             (TyKind::Primitive(Primitive::String), _) => Structure::Slice(Ty::of(Primitive::U8)),
-            (TyKind::Primitive(primitive), _) => Structure::Number(*primitive),
+            (TyKind::Primitive(primitive), _) => Structure::Number(self.0.on_target(*primitive)),
             (TyKind::Array(element), _) => Structure::Slice(*element),
             (TyKind::Function(..), _) => Structure::Function,
-            (_, Some(TypeDefKind::Enum(primitive, cases))) => Structure::Enum(*primitive, cases.to_vec()),
+            (_, Some(TypeDefKind::Enum(primitive, cases))) => {
+                Structure::Enum(self.0.on_target(*primitive), cases.to_vec())
+            }
             (_, Some(TypeDefKind::Union(_))) => self.union(ty),
             _ => {
                 let fields = declared.map_or(&[][..], |declared| declared.fields());

@@ -89,6 +89,10 @@ impl Writer<'_> {
 
     /// Gives the names of the results.
     pub(super) fn call(&mut self, callee: Callee, operands: &[Value], results: &[Scalar]) -> Vec<String> {
+        if let Callee::Foreign(signature) = callee {
+            let (code, arguments) = (self.pointer(operands[0]), self.operands(&operands[1..]));
+            return self.out.call_c(&code, &signature, &arguments);
+        }
         let signature = Signature::new(self.program, self.function, passed(callee, operands), results);
         if !signature.returns_in_memory {
             let call = self.plain_call(callee, operands, &signature, None);

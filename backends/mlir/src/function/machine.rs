@@ -45,6 +45,11 @@ impl Writer<'_> {
     pub(super) fn machine(&mut self, op: MachineOp, value: Value, operands: &[Value]) {
         let (text, constraints) = match op {
             MachineOp::Fence => return self.out.effect(FENCE),
+            // Only a Cortex-M has these, and elsewhere there are no interrupts to wait for or to mask.
+            _ if self.program.machine.calls == Calls::Plain => {
+                self.names.insert(value, self.out.constant(0, "i32"));
+                return;
+            }
             MachineOp::Semihost => ("bkpt #0xab", "={r0},{r0},{r1},"),
             MachineOp::WaitForInterrupt => ("wfi", ""),
             MachineOp::Nop => ("nop", ""),

@@ -40,7 +40,7 @@ pub(super) fn read(program: &Program, module: &Module, object: &[u8]) -> Outcome
                 fragment.bytes.truncate(data.bytes.len());
                 (fragment.size, fragment.is_mutable) = (data.size, data.is_mutable);
             }
-            Contents::Boundary => {}
+            Contents::Boundary | Contents::Import(_) | Contents::Callback(..) => {}
         }
         let is_helper = named_helpers().any(|helper| helper.1 == symbol);
         if is_helper && fragment.relocations.iter().any(|relocation| relocation.target == symbol) {

@@ -49,7 +49,7 @@ pub(super) fn stack_use(
     let written = plain.chain(tail).filter_map(|(callee, depth)| match callee {
         Callee::Direct(instance) => Some((CallTarget::Symbol(Symbol::Function(instance)), depth)),
         Callee::Indirect(dispatch) => Some((CallTarget::Closure(dispatch), depth)),
-        Callee::Hook(_) => None,
+        Callee::Hook(_) | Callee::Foreign(_) => None,
     });
     let is_helper = |found: &&Relocation| super::helpers().any(|helper| helper == found.target);
     let helpers = relocations

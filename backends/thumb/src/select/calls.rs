@@ -101,7 +101,7 @@ impl Selector<'_> {
                 );
             }
             Callee::Direct(instance) => instance,
-            Callee::Hook(hook) => unreachable!("{hook:?} in an expanded function"),
+            Callee::Hook(_) | Callee::Foreign(_) => unreachable!("{callee:?} in expanded firmware"),
         };
         (direct(Symbol::Function(instance)), arguments)
     }

@@ -17,7 +17,8 @@ pub(crate) struct FirmwareBoard {
 
 impl Firmware {
     pub fn run(&mut self, request: Request, chosen: FirmwareBoard, report: &mut Report) -> Result<(), Vec<Problem>> {
-        let (Request { db, host, project, options, job }, FirmwareBoard { descriptor, is_stand_in }) = (request, chosen);
+        let (Request { db, host, project, options, job }, FirmwareBoard { descriptor, is_stand_in }) =
+            (request, chosen);
         let board = board::board(db, DefKey::new(db, descriptor)).clone().map_err(|found| vec![located(db, *found)])?;
         let Some(entry) = entry_point(db, project, job != Job::Check).map_err(|problem| vec![*problem])? else {
             return Ok(());

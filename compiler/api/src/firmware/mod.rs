@@ -14,7 +14,7 @@ use clef_front::gateway::Stale;
 use clef_front::{Db, Loc, parallel};
 use clef_image::formats::{self, RP2040_BOOT_CODE_SIZE};
 use clef_image::{Fragment, Linker, MemoryMap};
-use clef_ir::{Instance, Symbol, optimise};
+use clef_ir::Symbol;
 use clef_middle::{HandlerFacts, HandlerFault, Settings, analyse_handlers};
 use clef_thumb::Core;
 use salsa::Setter;
@@ -27,7 +27,8 @@ use crate::board::Board;
 use crate::compiler::Job;
 use crate::database::Database;
 use crate::project::Project;
-use crate::report::Problem;
+use crate::report::{Problem, with_way, with_ways};
+use crate::settings::Wanted;
 use crate::{Artifact, Backend, Emit, Goal, Host, Options, Size, Usage};
 
 const FEWEST_PARALLEL_SYMBOLS: usize = 6;
@@ -65,6 +66,10 @@ impl Firmware {
         self.linker.invalidate(stale);
     }
 
+    pub fn invalidate_all(&mut self) {
+        self.linker.invalidate_all();
+    }
+
     pub fn symbol_counts(&self) -> (usize, usize) {
         self.linker.symbol_counts()
     }
@@ -78,7 +83,8 @@ impl Firmware {
         options: &Options,
         job: Job,
     ) -> Result<Linked, Failure> {
-        self.publish_board(db, board, options.goal, project.may_allocate.unwrap_or(board.may_allocate));
+        let is_test = options.tests.is_some();
+        self.publish_board(db, board, options.goal, is_test || project.may_allocate.unwrap_or(board.may_allocate));
         let mut boot =
             board.second_stage.map(|stage| boot_block(clef_thumb::code(db, stage))).transpose()?.unwrap_or_default();
         let vectors = Vectors::new(db, board).map_err(Failure::Code)?;
@@ -89,7 +95,7 @@ impl Firmware {
             MemoryMap { flash: board.flash, ram: board.ram, boot_size, stack_size, has_region: false, region_size };
         let memory = self.settle(db, &vectors, memory);
 
-        let mut diagnostics = self.diagnostics(db);
+        let mut diagnostics = with_ways(self.linker.diagnostics(db), |symbol| self.linker.way_to(db, symbol));
         let forbidden = handler_faults.iter().filter(|_| memory.has_region);
         diagnostics.extend(forbidden.map(|fault| with_way(fault.diagnostic.clone(), &fault.way)));
         if memory.has_region {
@@ -120,7 +126,7 @@ impl Firmware {
             stack: self.linker.stack_bound(db),
             stack_room: image.stack_room(),
         };
-        if job != Job::Measure {
+        if job != Job::Measure && !is_test {
             limits::check_budgets(db, &image, project, size)?;
         }
         let sources = Sources { project, board, vector_table: vectors.table(self.startup), assembly };
@@ -163,22 +169,6 @@ impl Firmware {
         }
     }
 
-    /// One for each place, with the calls that lead there.
-    fn diagnostics(&self, db: &Database) -> Vec<Diagnostic<Loc>> {
-        let mut diagnostics: Vec<Diagnostic<Loc>> = Vec::new();
-        for (symbol, found) in self.linker.diagnostics(db) {
-            if diagnostics.iter().any(|earlier| earlier.place.as_written() == found.place.as_written()) {
-                continue;
-            }
-            diagnostics.push(with_way(found.clone(), &self.linker.way_to(db, symbol)));
-        }
-        // A layout that is wrong has no value, which its uses would only repeat.
-        if diagnostics.iter().any(|found| found.code == Code::BadAccess) {
-            diagnostics.retain(|found| found.code != Code::NotConstant);
-        }
-        diagnostics
-    }
-
     /// Tells all code what the handlers touch, and gives what they must not do in a program with a region.
     fn publish_sharing(&mut self, db: &mut Database, vectors: &Vectors) -> Vec<HandlerFault> {
         let HandlerFacts { shared, faults } = analyse_handlers(db, &vectors.handlers());
@@ -189,30 +179,14 @@ impl Firmware {
         faults
     }
 
-    /// Each fact is an input of its own, so that a change reruns only the queries that read it.
     fn publish_board(&mut self, db: &mut Database, board: &Board, goal: Goal, may_allocate: bool) {
-        let (settings, core) = (Settings::get(db), Core::get(db));
-        let goal = if goal == Goal::Speed { optimise::Goal::Speed } else { optimise::Goal::Size };
-        if (settings.goal(db), settings.hooks(db), core.isa(db)) != (goal, Some(board.hooks), board.isa()) {
+        let core = Core::get(db);
+        let has_changed = Wanted { goal, hooks: board.hooks, may_allocate, descriptor: board.descriptor }.publish(db);
+        if has_changed || (core.isa(db), core.has_fpu(db)) != (board.isa(), board.has_fpu) {
             self.linker.invalidate_all();
-        }
-        if settings.may_allocate(db) != may_allocate {
-            settings.set_may_allocate(db).to(may_allocate);
-            self.linker.invalidate_all();
-        }
-        if settings.descriptor(db) != Some(board.descriptor) {
-            settings.set_descriptor(db).to(Some(board.descriptor));
-            self.linker.invalidate_all();
-        }
-        if settings.goal(db) != goal {
-            settings.set_goal(db).to(goal);
-        }
-        if settings.hooks(db) != Some(board.hooks) {
-            settings.set_hooks(db).to(Some(board.hooks));
         }
         if core.has_fpu(db) != board.has_fpu {
             core.set_has_fpu(db).to(board.has_fpu);
-            self.linker.invalidate_all();
         }
         if core.isa(db) != board.isa() {
             core.set_isa(db).to(board.isa());
@@ -248,17 +222,6 @@ impl Firmware {
             }
         }
     }
-}
-
-/// Adds the user's functions among the calls that lead to the place.
-fn with_way(mut found: Diagnostic<Loc>, way: &[Instance]) -> Diagnostic<Loc> {
-    let callers = way.iter().map(|instance| instance.def).chain([found.place.def]);
-    let mut names: Vec<String> = callers.filter(|def| !def.file.is_library()).map(|def| def.to_string()).collect();
-    names.dedup();
-    if names.len() > 1 {
-        found.hint += &format!("\nthe program comes here through {}", names.join(" -> "));
-    }
-    found
 }
 
 fn boot_block(code: &Fragment) -> Result<Vec<u8>, Failure> {

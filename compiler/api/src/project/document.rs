@@ -1,7 +1,7 @@
 //! One manifest: its text, its keys, and the mistakes that show without looking at another file.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clef_front::diagnostic::{Code, listed, nearest};
@@ -14,10 +14,15 @@ use crate::host::normalised;
 use crate::report::{Place, Problem, problem};
 
 const TARGETS: [&str; 8] = ["mcu", "cpu", "native", "library", "lib", "fpga", "npu", "gpu"];
+const HOST_TARGETS: [&str; 4] = ["cpu", "native", "library", "lib"];
 const DEPENDENCY_KEYS: [&str; 4] = ["path", "version", "features", "optional"];
 
 /// The dependency that names a board, and no package.
 const PLATFORM: &str = "platform";
+
+/// The boards that existing projects mean, by how the last folder of their platform's path starts.
+const PLATFORMS: [(&str, &str); 4] =
+    [("x86_64", "host"), ("Linux_x86_64", "host"), ("EK_RA6M5", "ek-ra6m5"), ("R7FA6M5", "ek-ra6m5")];
 
 pub(super) struct Document {
     /// From the project's folder, as are the paths that the methods give.
@@ -89,15 +94,32 @@ impl Document {
         Ok((self.resolve(path), self.place(value.span())))
     }
 
-    /// What a build says if neither the manifest nor the options name a board.
-    pub fn no_board(&self) -> Box<Problem> {
-        let (range, message) = match self.manifest.dependencies.get(PLATFORM) {
-            Some(platform) => (platform.span(), "clefc has no board for this platform yet"),
-            None => (0..0, "this project names no board, and host programs are not available yet"),
+    /// A name with a slash is a path.
+    pub fn libraries(&self) -> impl Iterator<Item = (String, Place)> {
+        self.manifest.link.libraries.iter().map(|library| {
+            let name = library.get_ref();
+            let from_project =
+                name.contains('/').then(|| Path::new(".").join(self.resolve(name)).display().to_string());
+            (from_project.unwrap_or_else(|| name.clone()), self.place(library.span()))
+        })
+    }
+
+    /// The board that it names, itself or by its `platform` dependency. Without one, the program is for the host.
+    pub fn board(&self) -> Outcome<Option<Spanned<String>>> {
+        let Manifest { platform, dependencies, compilation, .. } = &self.manifest;
+        let is_for_host = |target: &Spanned<String>| HOST_TARGETS.contains(&target.get_ref().as_str());
+        let (range, message) = match (dependencies.get(PLATFORM), &compilation.target) {
+            _ if platform.board.is_some() => return Ok(platform.board.clone()),
+            (Some(dependency), _) => match dependency.get_ref().get("path").and_then(|path| board_of(path.as_str()?)) {
+                Some(name) => return Ok(Some(Spanned::new(dependency.span(), name.to_owned()))),
+                None => (dependency.span(), "clefc has no board for this platform"),
+            },
+            (None, Some(target)) if !is_for_host(target) => (target.span(), "this project names no board"),
+            (None, _) => return Ok(None),
         };
         let boards = listed(board::names());
         let hint = format!("add `board = \"...\"` under `[platform]`, or pass `--board`; the boards are {boards}");
-        problem(Code::UnknownBoard, Some(self.place(range)), message, hint)
+        Err(problem(Code::UnknownBoard, Some(self.place(range)), message, hint))
     }
 
     fn check_supported(&self) -> Outcome<()> {
@@ -124,6 +146,12 @@ impl Document {
     fn mistake(&self, range: Range<usize>, message: &str, hint: &str) -> Box<Problem> {
         problem(Code::Manifest, Some(self.place(range)), message, hint)
     }
+}
+
+/// The path is often one of another computer, so it is never read.
+fn board_of(platform: &str) -> Option<&'static str> {
+    let folder = platform.rsplit(['/', '\\']).find(|part| !part.is_empty() && !super::is_manifest(part.as_ref()))?;
+    PLATFORMS.into_iter().find(|(start, _)| folder.starts_with(start)).map(|(_, board)| board)
 }
 
 /// Puts a message of the TOML reader in a manifest's terms.

@@ -8,10 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use toml::Spanned;
 
 use super::document::Document;
+use super::manifest::MemoryModel;
 use super::{BoardSource, Outcome, Project, Source, file_id, is_manifest, is_source, read_text, stem};
 use crate::host::normalised;
 use crate::report::{Place, problem};
-use crate::{Host, board};
+use crate::{Host, board, hosted};
 
 /// `entry` is a manifest, a folder with one, or a source file. `board` overrides the manifest's. Also gives the project's
 /// folder, and the manifests that were read or looked for.
@@ -23,7 +24,7 @@ pub(crate) fn load(host: &dyn Host, entry: &Path, board: Option<&str>) -> (Outco
     let mut loader = Loader {
         host,
         folder,
-        project: Project::default(),
+        project: Project { folder: folder.to_owned(), ..Project::default() },
         manifests: Vec::new(),
         loaded: FxHashMap::default(),
         chain: Vec::new(),
@@ -92,13 +93,17 @@ impl Loader<'_> {
         self.project.stack_size = compilation.stack_size;
         self.project.region_size = compilation.region_size;
         self.project.may_allocate = compilation.memory_model.map(|model| model.may_allocate());
+        self.project.is_static_on_host = matches!(compilation.memory_model, Some(MemoryModel::Static));
         Ok(())
     }
 
     fn take_board(&mut self, document: &Document) -> Outcome<()> {
-        let Some(name) = &document.manifest.platform.board else {
-            self.project.board = Some(Err(document.no_board()));
-            return Ok(());
+        let name = match document.board() {
+            Ok(Some(name)) => name,
+            unnamed => {
+                self.project.board = unnamed.err().map(Err);
+                return Ok(());
+            }
         };
         let path = document.resolve(name.get_ref());
         let listed_at = Some(document.place(name.span()));
@@ -112,6 +117,8 @@ impl Loader<'_> {
             self.listed.insert(self.host.identity(&file.path));
             self.add_package(vec![file], Vec::new());
             BoardSource::File(id)
+        } else if let Some((_, processor, _)) = hosted::BOARDS.into_iter().find(|host| host.0 == name) {
+            BoardSource::Host(processor)
         } else if let Some(descriptor) = board::built_in(name) {
             BoardSource::BuiltIn(descriptor)
         } else {
@@ -169,6 +176,7 @@ impl Loader<'_> {
             dependencies.push(direct);
         }
         self.chain.pop();
+        self.project.libraries.extend(document.libraries());
         let sources = document.sources()?.into_iter().map(|(path, place)| self.source(&path, Some(place)));
         let sources = sources.collect::<Outcome<_>>()?;
         let id = self.add_package(sources, dependencies);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
-/// A table of the manifest. The keys after `ignored` occur in existing projects, and mean nothing to firmware.
+/// A table of the manifest. The keys after `ignored` occur in existing projects, and mean nothing to clefc.
 macro_rules! table {
     ($name:ident { $($field:ident: $ty:ty,)* } ignored { $($ignored:ident)* }) => {
         #[derive(Default, Deserialize)]
@@ -58,8 +58,8 @@ table! {
 }
 
 table! {
-    Link { objects: Vec<Spanned<String>>, }
-    ignored { libraries }
+    Link { objects: Vec<Spanned<String>>, libraries: Vec<Spanned<String>>, }
+    ignored {}
 }
 
 table! {

@@ -23,6 +23,8 @@ type Outcome<T> = Result<T, Box<Problem>>;
 pub(crate) struct Project {
     /// The stem of the artifacts' names.
     pub name: String,
+    /// What the paths of its files count from.
+    pub folder: PathBuf,
     pub packages: Vec<Package>,
     pub sources: Vec<Source>,
     /// Or why a build has none.
@@ -31,6 +33,10 @@ pub(crate) struct Project {
     pub region_size: Option<u32>,
     /// The manifest's memory model, in place of the board's.
     pub may_allocate: Option<bool>,
+    /// On the host, only `static` by that name forbids allocation.
+    pub is_static_on_host: bool,
+    /// Those under `[link]`, in every package.
+    pub libraries: Vec<(String, Place)>,
     pub flash_budget: Option<(u32, Place)>,
     pub ram_budget: Option<(u32, Place)>,
     pub stack_budget: Option<(u32, Place)>,
@@ -48,6 +54,8 @@ pub(crate) struct Source {
 pub(crate) enum BoardSource {
     BuiltIn(DefId),
     File(FileId),
+    /// None where this computer cannot be the host.
+    Host(Option<clef_host::Processor>),
 }
 
 /// `relative` counts from the project's folder. Its text is the same on every system.

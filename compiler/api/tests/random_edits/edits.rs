@@ -95,7 +95,9 @@ fn change_settings(project: &mut Project, rng: &mut Rng) -> &'static str {
         "vectors" => board.vectors = rng.u32(4..64),
         "start" => board.start = rng.u32(..),
         "board" => board.is_used ^= true,
-        "--board" => options.board = pick(rng, &[None, None, Some("qemu-m0"), Some("pico")]).map(str::to_owned),
+        "--board" => {
+            options.board = pick(rng, &[None, None, Some("qemu-m0"), Some("pico"), Some("host")]).map(str::to_owned)
+        }
         "--opt" => options.goal = if options.goal == Goal::Size { Goal::Speed } else { Goal::Size },
         "output" => project.output += 1,
         "region" => project.region_size = rng.u32(8..256) * 8,

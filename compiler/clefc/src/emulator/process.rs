@@ -29,6 +29,21 @@ impl Drop for Process {
     }
 }
 
+/// Ends the one that is running, from any thread.
+pub fn stop_running() {
+    let running = running();
+    #[cfg(unix)]
+    stop(*running);
+}
+
+#[cfg(unix)]
+fn stop(id: Option<u32>) {
+    use rustix::process::{Pid, Signal, kill_process};
+    if let Some(id) = id.and_then(|id| Pid::from_raw(id as i32)) {
+        let _ = kill_process(id, Signal::TERM);
+    }
+}
+
 fn running() -> MutexGuard<'static, Option<u32>> {
     RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -37,7 +52,6 @@ fn running() -> MutexGuard<'static, Option<u32>> {
 fn pass_signals_on() -> io::Result<()> {
     use std::sync::atomic::{AtomicBool, Ordering};
 
-    use rustix::process::{Pid, Signal, kill_process};
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
     static IS_LISTENING: AtomicBool = AtomicBool::new(false);
@@ -49,9 +63,7 @@ fn pass_signals_on() -> io::Result<()> {
         for signal in signals.forever() {
             // The lock is held to the end, so that no other can start.
             let running = running();
-            if let Some(id) = running.and_then(|id| Pid::from_raw(id as i32)) {
-                let _ = kill_process(id, Signal::TERM);
-            }
+            stop(*running);
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });

@@ -1,5 +1,7 @@
 //! QEMU, whose input, output and exit status are the program's.
 
+use std::fs::File;
+use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -15,16 +17,29 @@ use crate::session::Built;
 const FAULT_STATUS: u8 = 134;
 
 pub fn run(machine: &str, built: &Built) -> Result<u8, Failure> {
-    let code = start(machine, built, Stdio::inherit())?.0.wait().ok().and_then(|status| status.code());
-    Ok(code.map_or(FAULT_STATUS, |code| code as u8))
+    start(machine, built, |qemu| Ok(qemu)).map(status)
+}
+
+/// Without input, and with both outputs in a file.
+pub fn run_into(machine: &str, built: &Built, log: &File) -> Result<u8, Failure> {
+    start(machine, built, |qemu| Ok(qemu.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?)))
+        .map(status)
 }
 
 pub fn run_in_background(machine: &str, built: &Built) -> Result<Process, Failure> {
     // QEMU turns off the echo of a terminal that it reads, and cannot restore that when it is killed.
-    start(machine, built, Stdio::null())
+    start(machine, built, |qemu| Ok(qemu.stdin(Stdio::null())))
 }
 
-fn start(machine: &str, built: &Built, input: Stdio) -> Result<Process, Failure> {
+fn status(mut qemu: Process) -> u8 {
+    qemu.0.wait().ok().and_then(|status| status.code()).map_or(FAULT_STATUS, |code| code as u8)
+}
+
+fn start(
+    machine: &str,
+    built: &Built,
+    redirect: impl FnOnce(&mut Command) -> io::Result<&mut Command>,
+) -> Result<Process, Failure> {
     let mut qemu = Command::new("qemu-system-arm");
     // QEMU reads a comma as the start of another option, and two commas as one.
     qemu.arg("-M").arg(machine.replace(',', ",,"));
@@ -37,7 +52,7 @@ fn start(machine: &str, built: &Built, input: Stdio) -> Result<Process, Failure>
         qemu.args(serial_port(&subject.elf));
         post_mortem::attach(&mut qemu, subject)
     });
-    attached.and_then(|()| Process::start(qemu.stdin(input))).map_err(|error| {
+    attached.and_then(|()| Process::start(redirect(&mut qemu)?)).map_err(|error| {
         let hint = "install QEMU; on Debian, the package is qemu-system-arm";
         refuse(&format!("cannot start qemu-system-arm: {error}"), hint)
     })

@@ -47,15 +47,15 @@ impl Renode {
         Ok(Self { process, monitor: Monitor { commands, replies, console: console.to_owned(), files } })
     }
 
-    pub fn run(self) -> Result<u8, Failure> {
-        self.monitor.follow(io::stdin()).map_err(|said| {
+    pub fn run(self, input: impl Read + Send + 'static, output: impl Write) -> Result<u8, Failure> {
+        self.monitor.follow(input, output).map_err(|said| {
             refuse(&format!("Renode stopped before the program did{said}"), "check the board's `Emulator`")
         })
     }
 
     pub fn run_in_background(self) -> Process {
         let Self { process, monitor } = self;
-        thread::spawn(move || match monitor.follow(io::empty()) {
+        thread::spawn(move || match monitor.follow(io::empty(), io::stdout()) {
             Err(said) if !said.is_empty() => tell(&format!("Renode stopped{said}")),
             _ => {}
         });
@@ -87,14 +87,14 @@ fn write_files(platform: &str, console: &str, elf: &Path) -> io::Result<TempDir>
 
 impl Monitor {
     /// Gives the program's status, or else what Renode has complained of.
-    fn follow(self, input: impl Read + Send + 'static) -> Result<u8, String> {
+    fn follow(self, input: impl Read + Send + 'static, mut output: impl Write) -> Result<u8, String> {
         let commands = Arc::new(self.commands);
         let quit = || drop((&*commands).write_all(b"quit\n"));
         let mut before_start = Some((input, self.console, self.files));
         let mut complaint = String::new();
         for line in BufReader::new(self.replies).lines().map_while(Result::ok) {
             match line.split(' ').collect::<Vec<_>>()[..] {
-                ["@clefc", "byte", value] => print(value.parse().unwrap_or_default()),
+                ["@clefc", "byte", value] => print(&mut output, value.parse().unwrap_or_default()),
                 ["@clefc", "led", level, time] => tell(&format!("[{time} ms] the LED's pin is {level}")),
                 ["@clefc", "exit", status] => {
                     quit();
@@ -118,8 +118,7 @@ impl Monitor {
     }
 }
 
-fn print(byte: u8) {
-    let mut output = io::stdout();
+fn print(output: &mut impl Write, byte: u8) {
     let _ = output.write_all(&[byte]).and_then(|()| output.flush());
 }
 

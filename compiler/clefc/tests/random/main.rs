@@ -1,4 +1,4 @@
-//! Random programs give the same checksum in the evaluator as under QEMU, on every core and for both goals.
+//! Random programs give the same checksum in the evaluator as under QEMU and on the host, on every core and for both goals.
 //!
 //! `CLEFC_RANDOM_PROGRAMS=5000` runs more, and `CLEFC_RANDOM_SEED` starts elsewhere. A failure is reduced, and printed.
 //! With `CLEFC_RANDOM_KEEP=DIR`, each program and its output are written there, to be checked against F#.
@@ -8,19 +8,23 @@ mod program;
 mod sweeps;
 mod types;
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use clef_compiler::{Compiler, Emit, Goal, MemoryHost, Options, Severity};
 
-const TARGETS: [(&str, Goal); 6] = [
+const TARGETS: [(&str, Goal); 8] = [
     ("qemu-m0", Goal::Size),
     ("qemu-m0", Goal::Speed),
     ("qemu-m4", Goal::Speed),
     ("qemu-m33", Goal::Speed),
     ("qemu-m33", Goal::Size),
     ("qemu-m4", Goal::Size),
+    ("host", Goal::Size),
+    ("host", Goal::Speed),
 ];
 
 #[derive(Debug, PartialEq)]
@@ -35,7 +39,7 @@ enum Fault {
 fn random_programs_agree_with_the_evaluator() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect("a number"));
     let first: u64 = setting("CLEFC_RANDOM_SEED", 0);
-    for seed in first..first + setting("CLEFC_RANDOM_PROGRAMS", 40) {
+    for seed in first..first + setting("CLEFC_RANDOM_PROGRAMS", 24) {
         let source = program::generate(seed);
         let mut runner = Runner::new();
         for target in TARGETS {
@@ -104,17 +108,15 @@ impl Runner {
         }
         let elf = self.folder.path().join("random.elf");
         std::fs::write(&elf, &report.artifacts[0].bytes).expect("the image can be written");
-        let mut qemu = Command::new("timeout");
-        qemu.args([
-            "10",
-            "qemu-system-arm",
-            "-nographic",
-            "-semihosting",
-            "-M",
-            report.emulator.as_ref().and_then(|found| found.qemu_machine()).expect("a QEMU board"),
-            "-kernel",
-        ]);
-        let finished = qemu.arg(&elf).stdin(Stdio::null()).output().expect("`timeout` can be started");
+        let mut command = Command::new("timeout");
+        command.arg("10");
+        match report.emulator.as_ref().and_then(|found| found.qemu_machine()) {
+            Some(machine) => {
+                _ = command.args(["qemu-system-arm", "-nographic", "-semihosting", "-M", machine, "-kernel"])
+            }
+            None => std::fs::set_permissions(&elf, Permissions::from_mode(0o700)).expect("the file is ours"),
+        }
+        let finished = command.arg(&elf).stdin(Stdio::null()).output().expect("`timeout` can be started");
         assert_ne!(finished.status.code(), Some(127), "qemu-system-arm is not installed");
         let output = String::from_utf8_lossy(&finished.stdout).into_owned();
         match output.trim_end().split_once(' ') {

@@ -34,7 +34,8 @@ fn names_may_have_spaces_accents_quotes_and_commas() {
     let name = "mon café, \"noir\"";
     folder.tool(CLEFC, &["new", name]).succeeds();
     folder.tool(CLEFC, &["run", name]).prints(HELLO);
-    assert_eq!(folder.list(&format!("{name}/targets")), [format!("{name}.elf")]);
+    folder.tool(CLEFC, &["run", name, "--board", "qemu-m33"]).prints(HELLO);
+    assert_eq!(folder.list(&format!("{name}/targets")), [name.to_owned(), format!("{name}.elf")]);
 }
 
 #[test]
@@ -63,7 +64,8 @@ fn a_wrong_command_exits_with_2() {
     folder.clefc("build missing.clef --board pico").exits(2).says("cannot read missing.clef");
     folder.clefc("watch missing.clef --board pico").exits(2).says("cannot read missing.clef");
     folder.clefc_in("two", "build").exits(2).says("the current folder has several manifests");
-    folder.clefc("build one.clef").exits(2).says("--board");
+    folder.clefc("size one.clef").exits(2).says("--board");
+    folder.clefc("run one.clef --board qemu-m0 -- argument").exits(2).says("firmware takes no arguments");
     folder.clefc("build one.clef --board picco").exits(2).says("did you mean `pico`?");
     folder.clefc("build one.clef --board Missing.clef").exits(2).says("cannot read Missing.clef");
     folder.clefc("build one.clef --board pico --emit exe").exits(2).says("invalid value 'exe'");

@@ -9,7 +9,7 @@ fn each_mistake_in_a_manifest_is_located() {
         ("[build]", "[biuld]", "app.fidproj:4:2", "unknown key `biuld`"),
         ("qemu-m0", "qemu-m1", "app.fidproj:2:9", "there is no board `qemu-m1`"),
         ("qemu-m0", "Lost.clef", "app.fidproj:2:9", "cannot read Lost.clef"),
-        ("board = \"qemu-m0\"", "", "app.fidproj:1:1", "names no board"),
+        ("board = \"qemu-m0\"", "[compilation]\ntarget = \"mcu\"", "app.fidproj:3:10", "names no board"),
         ("src/Main.clef", "src/Lost.clef", "app.fidproj:5:12", "cannot read src/Lost.clef"),
         ("clef\"]", "clef\", \"./src/Main.clef\"]", "app.fidproj:5:29", "part of the build already"),
         ("clef\"]", "clef]", "app.fidproj:5:27", "unclosed"),
@@ -73,7 +73,7 @@ clock_mhz = 25
 max_stack_size = 4096
 
 [dependencies]
-platform = { path = "/somewhere/else/Linux_x86_64/Fidelity.Platform.fidproj" }
+platform = { path = "/somewhere/else/MeadowF7/Fidelity.Platform.fidproj" }
 
 [platform]
 runtime_model = "bare"

@@ -164,8 +164,7 @@ impl Gateway {
         let mut assets = self.assets.lock().unwrap_or_else(PoisonError::into_inner);
         *assets.entry((source, path)).or_insert_with(|| AssetFile::new(db, 0, Arc::default()))
     }
-
-    }
+}
 
 /// What one reader sees of the program's definitions.
 #[derive(Clone, Copy)]

@@ -22,6 +22,8 @@ pub struct Program {
     /// The module-level values and statements, in the order of their initialisation.
     pub values: Vec<DefId>,
     pub entry_points: Vec<DefId>,
+    pub tests: Vec<DefId>,
+    pub has_externs: bool,
     /// Each with the name of its vector.
     pub handlers: Vec<(Name, DefId)>,
     /// Each embedded file by its path from the source that names it, and where that does.
@@ -247,6 +249,8 @@ impl Publisher {
         for FileState { program, .. } in &self.files {
             joined.values.extend(&program.values);
             joined.entry_points.extend(&program.entry_points);
+            joined.tests.extend(&program.tests);
+            joined.has_externs |= program.has_externs;
             joined.handlers.extend(&program.handlers);
             joined.assets.extend(&program.assets);
         }

@@ -49,6 +49,8 @@ impl Lowering {
         for (name, attribute) in attributes(node) {
             match name {
                 "Literal" => marks.is_literal = true,
+                "Test" => marks.is_test = true,
+                "FidelityExtern" => marks.foreign = self.foreign_names(attribute),
                 "EntryPoint" => marks.is_entry_point = true,
                 "Intrinsic" if self.def.file.is_library() => {
                     marks.intrinsic = text_argument(attribute).and_then(|name| Intrinsic::named(name.as_str()));
@@ -63,7 +65,7 @@ impl Lowering {
                         self.report(Code::BadHandler, attribute.range(), message, "write `[<Interrupt(\"SysTick\")>]`");
                     }
                 }
-                "FidelityExtern" | "HardwareModule" | "KernelModule" => {
+                "HardwareModule" | "KernelModule" => {
                     let message = format!("`[<{name}>]` is not available yet");
                     self.report(Code::NotImplemented, attribute.range(), message, "remove the attribute");
                 }
@@ -76,6 +78,20 @@ impl Lowering {
             self.require_function(&binding, node);
         }
         DefinitionKind::Value(Box::new(binding), marks)
+    }
+
+    fn foreign_names(&mut self, attribute: Node) -> Option<(crate::Name, crate::Name)> {
+        let text = attribute.text();
+        let is_name = |name: &str| !name.is_empty() && !name.contains(char::is_control);
+        if let [_, library, _, symbol, _] = text.split('"').collect::<Vec<_>>()[..]
+            && is_name(library)
+            && is_name(symbol)
+        {
+            return Some((crate::Name::new(library), crate::Name::new(symbol)));
+        }
+        let message = "an extern names its library and its symbol, in quotes";
+        self.report(Code::BadForeign, attribute.range(), message, "write `[<FidelityExtern(\"m\", \"cos\")>]`");
+        None
     }
 
     /// The statements that one `let ... and ...` stands for.

@@ -76,6 +76,9 @@ pub(crate) struct Marks {
     pub is_literal: bool,
     pub is_entry_point: bool,
     pub is_member: bool,
+    pub is_test: bool,
+    /// The library and the symbol of a foreign function.
+    pub foreign: Option<(Name, Name)>,
     pub is_compile_time: bool,
     pub is_never_inlined: bool,
     pub intrinsic: Option<Intrinsic>,

@@ -53,7 +53,9 @@ impl Checker<'_, '_> {
                 );
             }
         }
-        let Some(intrinsic) = marks.intrinsic.or(marks.board_path.map(|_| Intrinsic::FromBoard)) else {
+        self.check_test_or_extern(marks, binding, ty);
+        let supplied = marks.board_path.map(|_| Intrinsic::FromBoard).or(marks.foreign.map(|_| Intrinsic::Extern));
+        let Some(intrinsic) = marks.intrinsic.or(supplied) else {
             self.function_body(root, binding);
             self.check_handler(marks, binding, ty);
             self.warn_of_unused();
@@ -64,6 +66,18 @@ impl Checker<'_, '_> {
         let lambda = &mut self.lambdas[0].lambda;
         lambda.parameters = parameters;
         lambda.body = Expr { site: binding.site, ty: result, kind: ExprKind::Intrinsic(intrinsic, arguments) };
+    }
+
+    fn check_test_or_extern(&mut self, marks: Marks, binding: &Binding, ty: Ty) {
+        if marks.is_test && binding.parameters.len() == 1 {
+            self.expect(Ty::function(&[Ty::unit()], Ty::unit()), ty, binding.site);
+        } else if marks.is_test {
+            let hint = format!("write `let {} () =`", binding.name);
+            self.report(Code::BadDefinition, binding.site, "a test is a function of `()`", hint);
+        } else if marks.foreign.is_some() && binding.parameters.is_empty() {
+            let hint = "give it its parameters, or `()` if it has none";
+            self.report(Code::BadForeign, binding.site, "an extern has to be a function", hint);
+        }
     }
 
     /// The handler of faults may take the address of the instruction.

@@ -36,9 +36,7 @@ pub(super) fn explain(path: &str) -> Option<(Code, String, &'static str)> {
         "TimeSpan" | "System.TimeSpan" | "Stopwatch" | "System.Diagnostics" => spelt_otherwise(
             "write a duration as `100<ms>` or `250<us>`, and read the clock with `Time.microseconds ()`",
         ),
-        "NativePtr" | "NativeStr" | "Arena" | "Sys" | "DateTime" | "System.DateTime" => {
-            later("it belongs to host programs; firmware has arrays, `Mmio` and `Time`")
-        }
+        "System.DateTime" => spelt_otherwise("use the module `DateTime`, which counts milliseconds"),
         "SortedDictionary" | "SortedList" | "SortedSet" | "PriorityQueue" => {
             spelt_otherwise("use a `Map` or a `Set`, which are ordered")
         }

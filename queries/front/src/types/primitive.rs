@@ -76,13 +76,35 @@ impl Primitive {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::ISize)
     }
 
+    /// `nativeint` has as many as it can have on any target, until [`Self::on_target`].
     pub fn bits(self) -> u32 {
         match self {
             Self::Bool => 1,
             Self::I8 | Self::U8 => 8,
             Self::I16 | Self::U16 => 16,
-            Self::I64 | Self::U64 | Self::F64 => 64,
-            Self::Char | Self::String | Self::I32 | Self::U32 | Self::ISize | Self::USize | Self::F32 => 32,
+            Self::I64 | Self::U64 | Self::ISize | Self::USize | Self::F64 => 64,
+            Self::Char | Self::String | Self::I32 | Self::U32 | Self::F32 => 32,
+        }
+    }
+
+    /// The type of a fixed width that it stands for.
+    pub fn on_target(self, has_wide_addresses: impl FnOnce() -> bool) -> Self {
+        match self {
+            Self::ISize => {
+                if has_wide_addresses() {
+                    Self::I64
+                } else {
+                    Self::I32
+                }
+            }
+            Self::USize => {
+                if has_wide_addresses() {
+                    Self::U64
+                } else {
+                    Self::U32
+                }
+            }
+            other => other,
         }
     }
 

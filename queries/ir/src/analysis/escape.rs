@@ -241,6 +241,10 @@ impl Flow<'_> {
         let mut result = match callee {
             _ if given.is_empty() => Set::new(),
             Callee::Hook(_) => Set::new(),
+            Callee::Foreign(_) => {
+                self.written.extend(&given);
+                Set::new()
+            }
             Callee::Direct(instance) => self.apply(instance, arguments),
             Callee::Indirect(_) => {
                 self.store(&self.all_targets(&arguments[2..]), &Set::from([OUTSIDE]));

@@ -69,8 +69,9 @@ pub struct Target {
     pub has_division: bool,
 }
 
-/// The last steps before a back end, which would only hinder inlining. Afterwards, every index counts bytes.
-pub fn finish(function: &mut Function, goal: Goal, target: Target, statics: Statics) {
+/// The last steps before a back end, which would only hinder inlining. Afterwards, every index counts bytes, unless
+/// addresses are wider than an index: then their sums would not wrap alike.
+pub fn finish(function: &mut Function, goal: Goal, target: Target, has_wide_addresses: bool, statics: Statics) {
     let has_loops = function.blocks.iter().any(|(block, data)| data.exit.edges.iter().any(|edge| edge.block <= block));
     // A loop on a flag loses the flag once its first test is out of the way.
     if has_loops && run(function, "rotation", |function| loops::rotate_loops(function, Goal::Size)) {
@@ -91,11 +92,12 @@ pub fn finish(function: &mut Function, goal: Goal, target: Target, statics: Stat
         block.insts.retain(|&inst| !matches!(function.values[inst].op, Op::Assume(_)));
     }
     tidy(function);
-    let mut changed = run(function, "addressing", |function| addressing::split_offsets(function, target));
+    let mut changed =
+        !has_wide_addresses && run(function, "addressing", |function| addressing::split_offsets(function, target));
     changed |= run(function, "removing branches", branches::remove_branches);
     changed |= target.has_division && run(function, "sharing divisions", division::share_divisions);
     changed |= has_loops && run(function, "counting down", loops::count_down);
-    changed |= run(function, "scaling", |function| addressing::scale_indexes(function, target));
+    changed |= !has_wide_addresses && run(function, "scaling", |function| addressing::scale_indexes(function, target));
     if changed {
         simplify(function, statics);
     }

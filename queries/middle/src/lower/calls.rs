@@ -75,6 +75,9 @@ impl<'db> Lowerer<'db> {
     }
 
     fn applied(&mut self, function: &Expr, arguments: &[Expr], whole: &Expr) -> Applied {
+        if self.assert_comparison(function, arguments) {
+            return Applied::Value(Args::new());
+        }
         let function_type = self.resolve(function.ty);
         let Some(Known { instance, mut captures, arity }) = self.known(function) else {
             let closure = self.value(function)[0];

@@ -1,5 +1,6 @@
 //! Control flow, data and places.
 
+use clef_front::diagnostic::Code;
 use clef_front::typed::{Expr, ExprKind, Statement};
 use clef_front::types::Ty;
 use clef_front::{DefId, Name};
@@ -66,7 +67,7 @@ impl Lowerer<'_> {
 
     fn compute(&mut self, expr: &Expr, ty: Ty) -> Args {
         match &expr.kind {
-            ExprKind::Integer(value) => smallvec![self.function.integer(*value, self.types.of(ty).scalars[0])],
+            ExprKind::Integer(value) => smallvec![self.literal_number(*value, ty)],
             ExprKind::Text(text) => self.literal_text(*text).into_iter().collect(),
             ExprKind::Format(_) => self.build_text(expr),
             ExprKind::Local(local) => self.read(*local),
@@ -122,6 +123,25 @@ impl Lowerer<'_> {
             }
             ExprKind::Error => self.never(ExitKind::Trap, expr),
         }
+    }
+
+    /// Only here is the width of a `nativeint` known.
+    fn literal_number(&mut self, value: i64, ty: Ty) -> Value {
+        let scalar = self.types.of(ty).scalars[0];
+        if scalar != Scalar::I64 && !(i32::MIN.into()..=u32::MAX.into()).contains(&value) {
+            self.reject(
+                Code::NotOnBoard,
+                "this does not fit in the 32 bits of this board's addresses",
+                "use an `int64`",
+            );
+        }
+        self.function.integer(value, scalar)
+    }
+
+    /// A compile error, if the program reaches this place.
+    pub(super) fn reject(&mut self, code: Code, message: &str, hint: &str) {
+        let operands = crate::compile_time::rejection(&mut self.function, message, hint);
+        self.effect(Op::RejectIf(code), &operands);
     }
 
     /// Stops, in place of giving the value of `expr`.

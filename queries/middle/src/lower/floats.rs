@@ -66,7 +66,8 @@ impl Lowerer<'_> {
 
     /// Generic code guards it with `isFloat`, so at other types it only has to give something.
     pub(super) fn bit_cast(&mut self, values: &[Value], from: Ty, to: Ty) -> Args {
-        let width = |ty: Ty| ty.primitive().filter(|&primitive| primitive != Primitive::String).map(Primitive::bits);
+        let number = |ty: Ty| ty.primitive().filter(|&primitive| primitive != Primitive::String);
+        let width = |ty: Ty| number(ty).map(|primitive| self.types.on_target(primitive).bits());
         match (width(from), width(to)) {
             (Some(..64), Some(64)) => smallvec![self.emit(Op::ZeroExtend, Scalar::I64, values)],
             (Some(_), Some(_)) => smallvec![self.emit(Op::Convert, self.types.of(to).scalars[0], values)],

@@ -8,6 +8,7 @@ use clef_ir::{Args, BinaryOp, Callee, Condition, ExitKind, Hook, Op, Scalar, Sha
 use smallvec::smallvec;
 
 use super::Lowerer;
+use super::assertions::comparison;
 use super::floats::is_float;
 use super::structural::Relation;
 use super::text::Piece;
@@ -33,11 +34,16 @@ impl Lowerer<'_> {
                 self.print(hook, &operands[0], matches!(intrinsic, WriteLine | WriteErrorLine));
                 return Args::new();
             }
-            // A trap has a line and no message, so its text is never built.
+            Trap if self.tells_why_it_traps() => {
+                self.print(Hook::WriteError, &operands[0], true);
+                return self.never(ExitKind::Trap, whole);
+            }
+            // In firmware a trap has a line and no message, so its text is never built.
             Trap => {
                 self.pieces(&operands[0]);
                 return self.never(ExitKind::Trap, whole);
             }
+            Extern | Import | Callback | Invoke => return self.foreign(intrinsic, operands, whole),
             Suspend => {
                 self.suspend();
                 return Args::new();
@@ -72,12 +78,7 @@ impl Lowerer<'_> {
                 let zero = self.function.word(0);
                 self.emit(Op::Compare(Condition::Equal), Scalar::Bool, &[values[0], zero])
             }
-            Equal => self.test(Condition::Equal, subject, left, right),
-            NotEqual => self.test(Condition::NotEqual, subject, left, right),
-            Less => self.test(Condition::Less, subject, left, right),
-            LessOrEqual => self.test(Condition::LessOrEqual, subject, left, right),
-            Greater => self.test(Condition::Greater, subject, left, right),
-            GreaterOrEqual => self.test(Condition::GreaterOrEqual, subject, left, right),
+            _ if let Some(condition) = comparison(intrinsic) => self.test(condition, subject, left, right),
             Compare => self.relate(Relation::Order, subject, left, right),
             EqualParts => self.relate_parts(Relation::Equality, subject, left, right),
             CompareParts => self.relate_parts(Relation::of_mode(subject), self.resolve(operands[1].ty), left, right),
@@ -104,6 +105,11 @@ impl Lowerer<'_> {
             _ => return self.system(intrinsic, operands, &values, whole),
         };
         smallvec![value]
+    }
+
+    /// The evaluator has no console.
+    fn tells_why_it_traps(&self) -> bool {
+        self.purpose == super::Purpose::Code && (self.context.is_host() || self.context.tests().is_some())
     }
 
     fn arithmetic(&mut self, intrinsic: Intrinsic, primitive: Primitive, values: &[Value]) -> Value {

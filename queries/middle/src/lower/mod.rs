@@ -1,5 +1,6 @@
 //! Lowers one instance of a typed definition to IR.
 
+mod assertions;
 mod calls;
 mod cleanup;
 mod closures;
@@ -7,10 +8,12 @@ mod describe;
 mod dispatch;
 mod expressions;
 mod floats;
+mod foreign;
 mod generators;
 mod intrinsics;
 mod locals;
 mod loops;
+mod native_memory;
 mod patterns;
 mod placeholders;
 mod places;
@@ -85,6 +88,7 @@ pub(crate) fn lower(context: Context, instance: Instance, purpose: Purpose) -> F
             lowerer.describes_locals = false;
             return lowerer.state_machine(*id);
         }
+        Part::Lambda(_) if instance.def == *foreign::CALL_THROUGH_POINTER => lowerer.call_through_pointer(),
         Part::Lambda(id) if context.is_task(instance) => lowerer.task_body(*id),
         Part::Lambda(id) if (id.0 as usize) < body.lambdas.len() => lowerer.lambda(*id),
         Part::Lambda(_) => {}

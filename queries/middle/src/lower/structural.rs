@@ -147,7 +147,9 @@ impl Lowerer<'_> {
         let collection = match ty.kind() {
             TyKind::Array(element) => Some(("hashArray", *element)),
             TyKind::Primitive(Primitive::String) => Some(("hashArray", Ty::of(Primitive::U8))),
-            TyKind::Primitive(primitive) if primitive.bits() == 64 || primitive.is_float() => Some(("hashWide", ty)),
+            TyKind::Primitive(primitive) if self.types.on_target(*primitive).bits() == 64 || primitive.is_float() => {
+                Some(("hashWide", ty))
+            }
             _ => ty.element_of(CoreType::List).map(|element| ("hashList", element)),
         };
         if let Some((name, argument)) = collection {

@@ -10,16 +10,27 @@ use clef_ir::{Args, Boundary, Callee, ExitKind, Instance, MachineOp, Op, Scalar,
 use smallvec::smallvec;
 
 use super::Lowerer;
-use crate::compile_time::rejection;
 
 impl Lowerer<'_> {
     pub(super) fn system(&mut self, intrinsic: Intrinsic, operands: &[Expr], values: &[Value], whole: &Expr) -> Args {
         use Intrinsic::*;
         let results = self.scalars_of(whole);
         let value = match intrinsic {
+            VolatileRead if self.context.is_host() => {
+                return self.simulate_access("load", results[0], values, &results);
+            }
+            VolatileWrite if self.context.is_host() => {
+                return self.simulate_access("store", self.scalars_of(&operands[1])[0], values, &[]);
+            }
             VolatileRead => self.emit(Op::VolatileLoad, results[0], values),
             VolatileWrite => self.emit(Op::VolatileStore(self.scalars_of(&operands[1])[0]), Scalar::I32, values),
-            AddressOf => self.emit(Op::AddressToInteger, Scalar::I32, &values[..1]),
+            AddressOf => self.emit(Op::AddressToInteger, results[0], &values[..1]),
+            IsHost => self.function.word(self.context.is_host().into()),
+            IsTesting => self.function.word(self.context.tests().is_some().into()),
+            RunTest => return self.run_test(values[0]),
+            NativeRead | NativeWrite | NativeSize | NativeArray => {
+                return self.native_memory(intrinsic, self.resolve(operands[0].ty), values);
+            }
             RejectAccessIf => self.emit(Op::RejectIf(Code::BadAccess), Scalar::I32, &values[..2]),
             RejectOnBoardIf => self.emit(Op::RejectIf(Code::NotOnBoard), Scalar::I32, &values[..2]),
             Enter => {
@@ -33,7 +44,7 @@ impl Lowerer<'_> {
             }
             Asset => return self.asset(&operands[0]),
             RunInitialisers => return self.run_initialisers(),
-            RunMain => return self.run_main(),
+            RunMain => return self.run_main(values),
             HasFaultHandler => self.function.word(self.fault_handler().is_some().into()),
             RunFaultHandler => return self.run_fault_handler(values),
             Ignore => return Args::new(),
@@ -50,9 +61,7 @@ impl Lowerer<'_> {
         let Some(field) = self.context.board_field(path) else {
             let driver = path.as_str().rsplit('.').nth(1).unwrap_or(path.as_str());
             let message = format!("this board has no `{driver}` driver");
-            let operands =
-                rejection(&mut self.function, &message, "choose another board, or add the driver to the board's file");
-            self.effect(Op::RejectIf(Code::NotOnBoard), &operands);
+            self.reject(Code::NotOnBoard, &message, "choose another board, or add the driver to the board's file");
             return results.into_iter().map(|ty| self.function.integer(0, ty)).collect();
         };
         let cells = field.cells.iter().zip(self.types.flatten([field.ty]));
@@ -67,12 +76,8 @@ impl Lowerer<'_> {
 
     fn asset(&mut self, path: &Expr) -> Args {
         let ExprKind::Text(path) = path.kind else {
-            let operands = rejection(
-                &mut self.function,
-                "an asset's path has to be a literal",
-                "write `Asset.bytes \"logo.bin\"`",
-            );
-            self.effect(Op::RejectIf(Code::NotConstant), &operands);
+            let hint = "write `Asset.bytes \"logo.bin\"`";
+            self.reject(Code::NotConstant, "an asset's path has to be a literal", hint);
             return smallvec![self.function.integer(0, Scalar::Pointer), self.function.word(0)];
         };
         let length = self.context.view.asset_length(self.instance.def.file, path);
@@ -100,12 +105,31 @@ impl Lowerer<'_> {
         Args::new()
     }
 
-    /// Firmware has no arguments. A program without an entry point is its initialisers alone.
-    fn run_main(&mut self) -> Args {
+    /// The host has no registers, so `Bus` stands in for them.
+    fn simulate_access(&mut self, name: &str, scalar: Scalar, values: &[Value], results: &[Scalar]) -> Args {
+        let arguments = [values, &[self.function.word(scalar.bits().into())]].concat();
+        let words = self.call_library("Bus", name, Vec::new(), &arguments, &vec![Scalar::I32; results.len()]);
+        words.iter().map(|&word| self.emit(Op::Convert, scalar, &[word])).collect()
+    }
+
+    fn run_test(&mut self, index: Value) -> Args {
+        let Some(tests @ [_, ..]) = self.context.tests() else { return Args::new() };
+        self.joined(&[], |lowerer, after| {
+            let blocks = lowerer.switch(index, (0..tests.len() as i64).collect(), Some(after));
+            for (block, &test) in blocks.into_iter().zip(tests) {
+                lowerer.block = block;
+                lowerer.call_definition(test, &[], &[]);
+                lowerer.jump(after, &[]);
+            }
+        })
+    }
+
+    /// Firmware gives no arguments. A program without an entry point is its initialisers alone.
+    fn run_main(&mut self, given: &[Value]) -> Args {
         let zero = self.function.word(0);
         let Some(&main) = self.context.view.program().entry_points.last() else { return smallvec![zero] };
-        let arguments = [self.function.floating(Op::Undefined, Scalar::Pointer), zero];
-        self.call_definition(main, &arguments, &[Scalar::I32])
+        let none = [self.function.floating(Op::Undefined, Scalar::Pointer), zero];
+        self.call_definition(main, if given.is_empty() { &none } else { given }, &[Scalar::I32])
     }
 
     fn fault_handler(&self) -> Option<DefId> {

@@ -202,6 +202,7 @@ impl Lowerer<'_> {
     }
 
     fn number_text(&mut self, primitive: Primitive, value: Value, spec: Spec) -> Slice {
+        let primitive = self.types.on_target(primitive);
         let (base, is_upper) = if let Style::Radix { base, upper } = spec.style { (base, upper) } else { (10, false) };
         let mut sign = self.function.word(spec.positive_sign.unwrap_or(0).into());
         let mut magnitude = value;

@@ -1,0 +1,103 @@
+//! The back end for Linux programs on x86-64 and AArch64.
+//!
+//! Cranelift compiles one function in each run of the query [`host_code`]. A [`Program`] joins the pieces, and is an
+//! executable as it stands unless it calls a library: then it is an object for the system's linker.
+
+mod abi;
+mod link;
+mod piece;
+mod stubs;
+mod translate;
+
+use std::sync::{Arc, LazyLock};
+
+use clef_front::{Db, DefId};
+use clef_ir::foreign::{CSignatureData, CValue, Foreign, LeafKind};
+use clef_ir::optimise::Target;
+use clef_ir::{Instance, Scalar, Symbol};
+use clef_lowering::{Data, Floats, Layout, Lowering};
+use clef_middle::{Context, Finished, InstanceKey};
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+
+pub use crate::link::{Pieces, Program};
+pub use crate::piece::Piece;
+pub use crate::stubs::is_built_in;
+
+const LAYOUT: Layout = Layout::Bits64;
+pub const LOWERING: Lowering = Lowering { layout: LAYOUT, floats: Floats::All, runtime: "ClefHeap" };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Processor {
+    X86_64,
+    AArch64,
+}
+
+impl Processor {
+    /// The baseline of each, so that a program runs on every such computer.
+    fn isa(self) -> &'static OwnedTargetIsa {
+        static X86_64: LazyLock<OwnedTargetIsa> = LazyLock::new(|| configured("x86_64-unknown-linux-gnu"));
+        static AARCH64: LazyLock<OwnedTargetIsa> = LazyLock::new(|| configured("aarch64-unknown-linux-gnu"));
+        match self {
+            Self::X86_64 => &X86_64,
+            Self::AArch64 => &AARCH64,
+        }
+    }
+}
+
+fn configured(triple: &str) -> OwnedTargetIsa {
+    let mut flags = settings::builder();
+    let chosen = [
+        ("opt_level", "speed"),
+        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+        // Tail calls and the report of a trap need them.
+        ("preserve_frame_pointers", "true"),
+        ("enable_multi_ret_implicit_sret", "true"),
+        // A large frame must not step over the end of the stack.
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        ("unwind_info", "false"),
+    ];
+    chosen.into_iter().for_each(|(name, value)| flags.set(name, value).expect("Cranelift has this setting"));
+    let builder = isa::lookup_by_name(triple).expect("Cranelift is built with this processor");
+    builder.finish(settings::Flags::new(flags)).expect("the settings agree")
+}
+
+/// The IR that this back end translates.
+pub fn finished(db: &dyn Db, instance: Instance) -> Finished {
+    LOWERING.function(Context::new(db, instance.def), instance, target())
+}
+
+/// What the optimiser has to know of the processors.
+pub fn target() -> Target {
+    Target { stride: LAYOUT.stride_function(), largest_scale: 8, has_division: true }
+}
+
+#[salsa::tracked]
+fn host_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>, processor: Processor) -> Arc<Piece> {
+    let _span = tracing::info_span!("host_code").entered();
+    let Finished { mut function, diagnostics, captures, .. } = finished(db, key.instance(db));
+    clef_lowering::expand_checks(&mut function);
+    Arc::new(Piece { diagnostics, captures, ..translate::function(&function, processor) })
+}
+
+/// The bytes of any symbol.
+pub fn piece(db: &dyn Db, symbol: Symbol, processor: Processor) -> Arc<Piece> {
+    Arc::new(match symbol {
+        Symbol::Function(instance) => return host_code(db, InstanceKey::new(db, instance), processor).clone(),
+        Symbol::Foreign(foreign) => match &*foreign {
+            Foreign::Import(import) => stubs::import(import.symbol, processor),
+            Foreign::Callback(function, signature) => translate::callback(*function, signature, processor),
+        },
+        _ => Piece::data(Data::of(db, symbol, LAYOUT)),
+    })
+}
+
+/// C's `main`, from which everything else is reached.
+pub fn entry() -> Symbol {
+    let integer = |scalar| CValue::single(scalar, LeafKind::Integer);
+    let signature =
+        CSignatureData { parameters: [Scalar::I32, Scalar::I64].map(integer).into(), result: integer(Scalar::I32) };
+    let main = Instance::root(DefId::library("ClefHost", "main"), Vec::new());
+    Symbol::Foreign(Foreign::Callback(main, signature.into()).into())
+}

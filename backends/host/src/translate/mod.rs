@@ -1,0 +1,28 @@
+//! From our IR to Cranelift's, and from there to bytes.
+
+mod body;
+mod emitter;
+mod foreign;
+mod numbers;
+
+use clef_ir::foreign::CSignatureData;
+use clef_ir::{Function, Instance};
+
+use self::emitter::{compile, signature};
+use crate::Processor;
+use crate::abi::Convention;
+use crate::piece::Piece;
+
+/// Its checks are branches already.
+pub(crate) fn function(function: &Function, processor: Processor) -> Piece {
+    let parameters = function.params().iter().map(|&param| function[param].ty);
+    let signature = signature(parameters, function.results.iter().copied());
+    let mut piece = compile(signature, processor, |emitter| body::translate(function, emitter));
+    piece.places.insert(0, (0, function.loc));
+    piece
+}
+
+pub(crate) fn callback(function: Instance, signature: &CSignatureData, processor: Processor) -> Piece {
+    let convention = Convention::new(signature, processor);
+    compile(convention.signature.clone(), processor, |emitter| emitter.call_from_c(function, signature, &convention))
+}

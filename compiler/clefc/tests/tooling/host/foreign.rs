@@ -1,0 +1,68 @@
+//! Calls to libraries. The expected outputs follow from the C standard and from the fixtures' own C++.
+
+use crate::folder::{Folder, repository};
+
+fn fixture(name: &str) -> String {
+    std::fs::read_to_string(repository(&format!("fixtures/foreign/{name}"))).expect("the fixture exists")
+}
+
+fn runs(folder: &Folder, name: &str) {
+    folder.write("main.clef", fixture(&format!("{name}.clef")));
+    for goal in ["size", "speed"] {
+        folder.clefc(&format!("run main.clef --opt {goal}")).prints(&fixture(&format!("{name}.out")));
+    }
+}
+
+fn calling(library: &str, symbol: &str) -> String {
+    format!(
+        "[<FidelityExtern(\"{library}\", \"{symbol}\")>]\nlet answer () : int = NativeDefault.zeroed ()\nprintfn \"%d\" (answer ())\n"
+    )
+}
+
+#[test]
+fn a_program_calls_libc_and_libm() {
+    runs(&Folder::with(&[]), "libc");
+}
+
+#[test]
+fn native_memory_is_laid_out_as_in_c() {
+    runs(&Folder::with(&[]), "memory");
+}
+
+#[test]
+fn objects_of_a_cpp_class_are_destroyed_in_reverse_order() {
+    let folder = Folder::with(&[("tally.cpp", &fixture("tally.cpp"))]);
+    folder
+        .tool("g++", &["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "tally.cpp", "-o", "libtally.so"])
+        .succeeds();
+    runs(&folder, "tally");
+}
+
+#[test]
+fn the_manifest_adds_the_libraries_that_an_archive_needs() {
+    let manifest = "[build]\nsources = [\"main.clef\"]\n[link]\nlibraries = [\"m\"]\n";
+    let c = "#include <math.h>\nvolatile double cube = 27; int answer(void) { return lround(cbrt(cube)); }";
+    let folder = Folder::with(&[
+        ("app.fidproj", manifest),
+        ("main.clef", &calling("in here/libroot.a", "answer")),
+        ("in here/root.c", c),
+    ]);
+    folder.tool("sh", &["-c", "cd 'in here' && cc -c root.c && ar rc libroot.a root.o"]).succeeds();
+    folder.clefc("run").prints("3\n");
+    folder.clefc("build main.clef").exits(1).says("cbrt").says("under `[link]`");
+    folder.write("app.fidproj", manifest.replace("\"m\"", "\"m\", \"absent\""));
+    folder.clefc("build").exits(1).says("cannot link the library `absent`").says("app.fidproj:4:");
+}
+
+#[test]
+fn what_is_missing_is_an_error_at_its_declaration() {
+    let folder =
+        Folder::with(&[("library.clef", &calling("absent", "answer")), ("symbol.clef", &calling("m", "answer"))]);
+    folder.clefc("build library.clef").exits(1).says("cannot link the library `absent`").says("library.clef:2:5");
+    folder.clefc("build symbol.clef").exits(1).says("has the symbol `answer`").says("symbol.clef:2:5");
+    folder
+        .clefc_with_tools("nothing", "build symbol.clef")
+        .exits(1)
+        .says("`cc` is not on PATH")
+        .says("symbol.clef:2:5");
+}

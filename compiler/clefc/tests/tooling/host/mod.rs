@@ -1,0 +1,6 @@
+//! Host programs, their calls to C, and `clefc test`.
+
+mod foreign;
+mod processes;
+mod signatures;
+mod testing;
