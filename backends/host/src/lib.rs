@@ -76,9 +76,15 @@ pub fn target() -> Target {
 #[salsa::tracked]
 fn host_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>, processor: Processor) -> Arc<Piece> {
     let _span = tracing::info_span!("host_code").entered();
-    let Finished { mut function, diagnostics, captures, .. } = finished(db, key.instance(db));
-    clef_lowering::expand_checks(&mut function);
-    Arc::new(Piece { diagnostics, captures, ..translate::function(&function, processor) })
+    let Finished { function, diagnostics, captures, .. } = finished(db, key.instance(db));
+    Arc::new(Piece { diagnostics, captures, ..translate::function(function, processor, None) })
+}
+
+/// The code of a function, in Cranelift's notation.
+pub fn listing(db: &dyn Db, instance: Instance, processor: Processor) -> String {
+    let mut text = String::new();
+    translate::function(finished(db, instance).function, processor, Some(&mut text));
+    text
 }
 
 /// The bytes of any symbol.

@@ -13,8 +13,9 @@ fn each_mistake_gives_its_one_reviewed_message() {
 
     for program in programs {
         let name = program.file_stem().unwrap().to_str().unwrap();
+        let board = if name.starts_with("extern_") { "host" } else { "qemu-m0" };
         let mut clefc = Command::new(env!("CARGO_BIN_EXE_clefc"));
-        clefc.current_dir(&folder).env("NO_COLOR", "1").args(["check", &format!("{name}.clef"), "--board", "qemu-m0"]);
+        clefc.current_dir(&folder).env("NO_COLOR", "1").args(["check", &format!("{name}.clef"), "--board", board]);
         let output = clefc.output().unwrap();
         let text = String::from_utf8(output.stderr).unwrap();
 

@@ -35,7 +35,7 @@ impl Representations<'_> {
     }
 
     /// Those of a tuple, a record or a union of one case.
-    fn members(&self, ty: Ty) -> Option<Vec<Ty>> {
+    pub fn members(&self, ty: Ty) -> Option<Vec<Ty>> {
         match (ty.kind(), self.type_def(ty).map(|found| &found.kind)) {
             (TyKind::Tuple(_), _) | (_, Some(TypeDefKind::Record(_))) => Some(self.part_types(ty)),
             (_, Some(TypeDefKind::Union(cases))) if cases.len() == 1 => Some(self.case_types(ty, 0)),

@@ -29,7 +29,7 @@ const ZEROED: usize = 2;
 const LARGEST_PROGRAM: u64 = 0x7000_0000;
 
 pub struct Program {
-    processor: Processor,
+    pub processor: Processor,
     sections: Vec<Section>,
     /// In the order of the pieces.
     symbols: Vec<Placed>,

@@ -25,9 +25,16 @@ pub(super) struct Emitter<'a> {
     places: IndexSet<Loc, FxBuildHasher>,
 }
 
-pub(super) fn compile(signature: Signature, processor: Processor, build: impl FnOnce(&mut Emitter)) -> Piece {
+/// With `listing`, also gives the instructions as text.
+pub(super) fn compile(
+    signature: Signature,
+    processor: Processor,
+    listing: Option<&mut String>,
+    build: impl FnOnce(&mut Emitter),
+) -> Piece {
     let isa = &**processor.isa();
     let mut context = Context::for_function(Function::with_name_signature(UserFuncName::default(), signature));
+    context.set_disasm(listing.is_some());
     let mut scratch = FunctionBuilderContext::new();
     let builder = FunctionBuilder::new(&mut context.func, &mut scratch);
     let mut emitter = Emitter { builder, processor, symbols: IndexSet::default(), places: IndexSet::default() };
@@ -37,7 +44,9 @@ pub(super) fn compile(signature: Signature, processor: Processor, build: impl Fn
     builder.finalize(isa.frontend_config());
 
     let compiled = context.compile(isa, &mut Default::default());
-    let buffer = &compiled.unwrap_or_else(|error| panic!("Cranelift refuses a function: {:?}", error.inner)).buffer;
+    let compiled = compiled.unwrap_or_else(|error| panic!("Cranelift refuses a function: {:?}", error.inner));
+    listing.zip(compiled.vcode.as_ref()).into_iter().for_each(|(listing, text)| *listing += text);
+    let buffer = &compiled.buffer;
     let relocations = buffer.relocs().iter().map(|found| relocation(found, &symbols)).collect();
     let located = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
     let mut places: Vec<(u32, Loc)> = located.map(|range| (range.start, places[range.loc.bits() as usize])).collect();

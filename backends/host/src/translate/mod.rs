@@ -13,16 +13,18 @@ use crate::Processor;
 use crate::abi::Convention;
 use crate::piece::Piece;
 
-/// Its checks are branches already.
-pub(crate) fn function(function: &Function, processor: Processor) -> Piece {
+pub(crate) fn function(mut function: Function, processor: Processor, listing: Option<&mut String>) -> Piece {
+    clef_lowering::expand_checks(&mut function);
     let parameters = function.params().iter().map(|&param| function[param].ty);
     let signature = signature(parameters, function.results.iter().copied());
-    let mut piece = compile(signature, processor, |emitter| body::translate(function, emitter));
+    let mut piece = compile(signature, processor, listing, |emitter| body::translate(&function, emitter));
     piece.places.insert(0, (0, function.loc));
     piece
 }
 
 pub(crate) fn callback(function: Instance, signature: &CSignatureData, processor: Processor) -> Piece {
     let convention = Convention::new(signature, processor);
-    compile(convention.signature.clone(), processor, |emitter| emitter.call_from_c(function, signature, &convention))
+    compile(convention.signature.clone(), processor, None, |emitter| {
+        emitter.call_from_c(function, signature, &convention)
+    })
 }

@@ -3,6 +3,7 @@
 use clef_front::Db;
 use clef_front::diagnostic::{Code, Diagnostic};
 use clef_host::{Pieces, Program};
+use clef_ir::Instance;
 use clef_mlir::{Calls, Machine, Module};
 
 use crate::project::Project;
@@ -20,7 +21,8 @@ pub(super) fn requested(
     for kind in &options.emit {
         let (extension, text) = match kind {
             Emit::Map => ("map", program.map()),
-            Emit::Ir => ("ir", ir(db, pieces)),
+            Emit::Asm => ("asm", each_function(pieces, |code| clef_host::listing(db, code, program.processor))),
+            Emit::Ir => ("ir", each_function(pieces, |code| clef_host::finished(db, code).function.to_string())),
             Emit::Mlir => ("mlir", mlir(db)?),
             _ => continue,
         };
@@ -29,9 +31,9 @@ pub(super) fn requested(
     Ok(artifacts)
 }
 
-fn ir(db: &dyn Db, pieces: &Pieces) -> String {
+fn each_function(pieces: &Pieces, text: impl Fn(Instance) -> String) -> String {
     let functions = pieces.keys().filter_map(|symbol| symbol.as_function());
-    functions.map(|instance| format!("{instance}:\n{}\n", clef_host::finished(db, instance).function)).collect()
+    functions.map(|instance| format!("{instance}:\n{}\n", text(instance))).collect()
 }
 
 fn mlir(db: &dyn Db) -> Result<String, Vec<Problem>> {

@@ -180,16 +180,13 @@ fn wanted(processor: Processor, options: &crate::Options, project: &crate::proje
 
 fn supported(request: &Request, board: HostBoard) -> Result<Processor, Box<Problem>> {
     let refuse = |message: &str, hint: &str| problem(Code::UnknownBoard, None, message, hint);
-    let is_for_firmware = |kind: &Emit| matches!(kind, Emit::Bin | Emit::Hex | Emit::Uf2 | Emit::Asm);
+    let is_for_firmware = |kind: &Emit| matches!(kind, Emit::Bin | Emit::Hex | Emit::Uf2);
     if request.job == Job::Measure {
         return Err(refuse("a host program has no flash or stack bound", "name a microcontroller with `--board`"));
     } else if request.options.backend != Backend::Native {
         return Err(refuse("`--backend llvm` builds only firmware", "name a microcontroller with `--board`"));
     } else if request.options.emit.iter().any(is_for_firmware) {
-        return Err(refuse(
-            "a host program has no `bin`, `hex`, `uf2` or `asm`",
-            "name a microcontroller with `--board`; `objdump -d` lists the code",
-        ));
+        return Err(refuse("a host program has no `bin`, `hex` or `uf2`", "name a microcontroller with `--board`"));
     }
     board.processor.ok_or_else(|| {
         refuse("host programs need Linux on x86-64 or AArch64", "name one of `clefc boards` with `--board`")

@@ -176,7 +176,7 @@ impl Lowerer<'_> {
                 self.copy_in(inner, values, outgoing)?
             }
             _ if self.types.is_reference(ty) => {
-                in_place(self, self.types.record_shape(ty), &self.types.part_types(ty))?
+                in_place(self, self.types.record_shape(ty), &self.types.members(ty).ok_or(ty)?)?
             }
             _ => {
                 outgoing.parameters.push(self.types.c_value(ty)?);
