@@ -2,9 +2,7 @@
 """Race the kernels on this computer: clefc's host programs against gcc -O2."""
 
 import json
-import math
 import statistics
-import time
 from pathlib import Path
 
 from racelib import cli
@@ -13,57 +11,69 @@ from racelib.shell import RaceError, run, work_folder
 HERE = Path(__file__).resolve().parent
 GROUPS = ("kernels", "more_kernels", "held_back")
 ENTRY = "[<EntryPoint>]\nlet main "
+# A kernel is over sooner than a process starts, so each twin times its own. The first line warms up the
+# printing, and the last is the time in nanoseconds.
 CLEF_DRIVER = """
 [<EntryPoint>]
 let main arguments =
-    for _ in 1 .. ROUNDS do kernel arguments |> ignore
+    printfn "warm %d" 0u
+    let start = Sys.clock_monotonic ()
+    kernel arguments |> ignore
+    printfn "%d" (Sys.clock_monotonic () - start)
     0
 """
 C_DRIVER = """
 #include <stdint.h>
 #include <stdio.h>
+#include <time.h>
 int kernel(void);
 void print_u32(uint32_t value) { printf("%u\\n", value); }
 void print_i32(int32_t value) { printf("%d\\n", value); }
-int main(void) { for (int round = 0; round < ROUNDS; round++) kernel(); }
+static long now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+int main(void) {
+    printf("warm %u\\n", 0u);
+    now();
+    long start = now();
+    kernel();
+    printf("%ld\\n", now() - start);
+}
 """
 
 
-def build(clefc: str, source: Path, rounds: int, work: Path) -> tuple[Path, Path]:
-    """One run of a kernel is shorter than the start of a process, so both twins repeat theirs."""
+def build(clefc: str, source: Path, work: Path) -> tuple[Path, Path]:
     text = source.read_text()
     if ENTRY not in text:
-        raise RaceError(f"{source} has no entry point to repeat")
+        raise RaceError(f"{source} has no entry point to time")
     kernel = text.replace(ENTRY, "[<MethodImpl(MethodImplOptions.NoInlining)>]\nlet kernel ")
-    (work / "ours.clef").write_text(kernel + CLEF_DRIVER.replace("ROUNDS", str(rounds)))
+    (work / "ours.clef").write_text(kernel + CLEF_DRIVER)
     run([clefc, "build", work / "ours.clef", "--board", "host", "--opt", "speed", "--out", work])
-    (work / "driver.c").write_text(C_DRIVER.replace("ROUNDS", str(rounds)))
+    (work / "driver.c").write_text(C_DRIVER)
     run(["gcc", "-O2", "-Dmain=kernel", "-I", HERE / "runtime", "-c", source.with_suffix(".c"), "-o", work / "c.o"])
     run(["gcc", "-O2", work / "driver.c", work / "c.o", "-o", work / "theirs"])
     return work / "ours", work / "theirs"
 
 
-def timed(program: Path) -> tuple[float, str]:
-    start = time.perf_counter()
-    output = run([program])
-    return time.perf_counter() - start, output
+def nanoseconds(program: Path, expected: list[str]) -> int:
+    _warming, *printed, taken = run([program]).splitlines()
+    if printed != expected:
+        raise RaceError(f"{program.name} prints {printed}, and not {expected}")
+    return int(taken)
 
 
-def ratio(programs: tuple[Path, Path], runs: int) -> float:
-    """The best of some runs, taken in turns."""
-    best = [math.inf, math.inf]
-    for _ in range(runs):
-        (ours, printed), (theirs, expected) = map(timed, programs)
-        if printed != expected:
-            raise RaceError("the twins print different numbers")
-        best = [min(best[0], ours), min(best[1], theirs)]
-    return best[0] / best[1]
+def ratio(programs: tuple[Path, Path], expected: list[str], runs: int) -> float:
+    """Of the best times, taken in turns."""
+    times = [[nanoseconds(program, expected) for program in programs] for _ in range(runs)]
+    ours, theirs = map(min, zip(*times, strict=True))
+    return int(ours) / int(theirs)
 
 
 def main() -> list[str]:
     parser = cli.parser(__doc__)
-    parser.add_argument("--rounds", type=cli.positive, default=300, help="repeats of the kernel in one process")
-    parser.add_argument("--runs", type=cli.positive, default=5)
+    parser.add_argument("--runs", type=cli.positive, default=100)
     args = parser.parse_args()
     if not args.clefc:
         parser.error("this needs --clefc")
@@ -71,7 +81,8 @@ def main() -> list[str]:
     with work_folder(None) as work:
         for source in (source for group in GROUPS for source in sorted((HERE / group).glob("*.clef"))):
             try:
-                ratios[source.stem] = ratio(build(args.clefc, source, args.rounds, work), args.runs)
+                expected = source.with_suffix(".out").read_text().splitlines()
+                ratios[source.stem] = ratio(build(args.clefc, source, work), expected, args.runs)
             except RaceError as error:
                 failures.append(f"{source.stem}: {error}")
     if not failures:

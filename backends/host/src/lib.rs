@@ -9,7 +9,7 @@ mod piece;
 mod stubs;
 mod translate;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use clef_front::{Db, DefId};
 use clef_ir::foreign::{CSignatureData, CValue, Foreign, LeafKind};
@@ -17,8 +17,6 @@ use clef_ir::optimise::Target;
 use clef_ir::{Instance, Scalar, Symbol};
 use clef_lowering::{Data, Floats, Layout, Lowering};
 use clef_middle::{Context, Finished, InstanceKey};
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
-use cranelift_codegen::settings::{self, Configurable};
 
 pub use crate::link::{Pieces, Program};
 pub use crate::piece::Piece;
@@ -31,36 +29,6 @@ pub const LOWERING: Lowering = Lowering { layout: LAYOUT, floats: Floats::All, r
 pub enum Processor {
     X86_64,
     AArch64,
-}
-
-impl Processor {
-    /// The baseline of each, so that a program runs on every such computer.
-    fn isa(self) -> &'static OwnedTargetIsa {
-        static X86_64: LazyLock<OwnedTargetIsa> = LazyLock::new(|| configured("x86_64-unknown-linux-gnu"));
-        static AARCH64: LazyLock<OwnedTargetIsa> = LazyLock::new(|| configured("aarch64-unknown-linux-gnu"));
-        match self {
-            Self::X86_64 => &X86_64,
-            Self::AArch64 => &AARCH64,
-        }
-    }
-}
-
-fn configured(triple: &str) -> OwnedTargetIsa {
-    let mut flags = settings::builder();
-    let chosen = [
-        ("opt_level", "speed"),
-        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
-        // Tail calls and the report of a trap need them.
-        ("preserve_frame_pointers", "true"),
-        ("enable_multi_ret_implicit_sret", "true"),
-        // A large frame must not step over the end of the stack.
-        ("enable_probestack", "true"),
-        ("probestack_strategy", "inline"),
-        ("unwind_info", "false"),
-    ];
-    chosen.into_iter().for_each(|(name, value)| flags.set(name, value).expect("Cranelift has this setting"));
-    let builder = isa::lookup_by_name(triple).expect("Cranelift is built with this processor");
-    builder.finish(settings::Flags::new(flags)).expect("the settings agree")
 }
 
 /// The IR that this back end translates.

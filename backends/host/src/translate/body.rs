@@ -1,12 +1,16 @@
 //! The blocks of a Clef function.
 
-use clef_ir::{Block, Callee, Constant, Edge, Exit, ExitKind, Function, MachineOp, Op, Scalar, Symbol, Value};
+use clef_ir::{
+    BinaryOp, Block, Callee, Constant, Edge, Exit, ExitKind, Function, MachineOp, Op, Scalar, Symbol, Value,
+};
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode};
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, MemFlagsData, TrapCode};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cranelift_frontend::Switch;
 
 use super::emitter::{Emitter, computed, signature};
+use super::float_values;
+use super::numbers::float_like;
 use crate::LAYOUT;
 
 const TRAP: TrapCode = TrapCode::unwrap_user(1);
@@ -14,10 +18,17 @@ const TRAP: TrapCode = TrapCode::unwrap_user(1);
 /// The blocks are sorted, so every value is translated before its uses.
 pub(super) fn translate(function: &Function, emitter: &mut Emitter) {
     let blocks = function.blocks.keys().map(|_| emitter.builder.create_block()).collect();
-    let mut body = Body { function, emitter, blocks, values: SecondaryMap::new(), results: Vec::new() };
+    let mut body = Body {
+        function,
+        emitter,
+        blocks,
+        values: SecondaryMap::new(),
+        is_float: float_values::find(function),
+        results: Vec::new(),
+    };
     for (block, data) in &function.blocks {
         for &param in &data.params {
-            let ty = computed(function[param].ty);
+            let ty = body.preferred_type(param);
             body.values[param] = Some(body.emitter.builder.append_block_param(body.blocks[block], ty));
         }
     }
@@ -28,7 +39,9 @@ struct Body<'a, 'b> {
     function: &'a Function,
     emitter: &'a mut Emitter<'b>,
     blocks: PrimaryMap<Block, clif::Block>,
+    /// A float can be here as a float or as its bits.
     values: SecondaryMap<Value, Option<clif::Value>>,
+    is_float: SecondaryMap<Value, bool>,
     /// Those of the latest call.
     results: Vec<clif::Value>,
 }
@@ -60,8 +73,19 @@ impl Body<'_, '_> {
         }
     }
 
+    fn preferred_type(&self, value: Value) -> clif::Type {
+        let ty = computed(self.function[value].ty);
+        if self.is_float[value] { float_like(ty) } else { ty }
+    }
+
+    fn value_as(&mut self, ty: clif::Type, value: Value) -> clif::Value {
+        let value = self.value(value);
+        self.emitter.bits_as(ty, value)
+    }
+
+    /// As integers.
     fn all(&mut self, values: &[Value]) -> Vec<clif::Value> {
-        values.iter().map(|&value| self.value(value)).collect()
+        values.iter().map(|&value| self.value_as(computed(self.function[value].ty), value)).collect()
     }
 
     fn instruction(&mut self, value: Value, following: &[Value]) -> Option<clif::Value> {
@@ -69,7 +93,11 @@ impl Body<'_, '_> {
         if let Op::Result(index) = inst.op {
             return Some(self.results[index as usize]);
         }
-        let args = self.all(&inst.args);
+        let args = match inst.op {
+            Op::Float(_) | Op::Store(..) => inst.args.iter().map(|&operand| self.value(operand)).collect(),
+            _ => self.all(&inst.args),
+        };
+        let ty = self.preferred_type(value);
         let emitter = &mut *self.emitter;
         Some(match inst.op {
             Op::Binary(op) => emitter.binary(op, args[0], args[1]),
@@ -83,10 +111,17 @@ impl Body<'_, '_> {
             Op::Freeze => args[0],
             // An index that is used has passed its check, and so is not negative.
             Op::Element(shape) => {
-                let (index, stride) =
-                    (emitter.zero_extend(I64, args[1]), emitter.integer(I64, LAYOUT.stride(shape).into()));
-                let offset = emitter.builder.ins().imul(index, stride);
+                let (index, stride) = (emitter.zero_extend(I64, args[1]), LAYOUT.stride(shape));
+                let (op, operand) = match stride.is_power_of_two() {
+                    true => (BinaryOp::ShiftLeft, stride.ilog2()),
+                    false => (BinaryOp::Multiply, stride),
+                };
+                let operand = emitter.integer(I64, operand.into());
+                let offset = if stride == 1 { index } else { emitter.binary(op, index, operand) };
                 emitter.builder.ins().iadd(args[0], offset)
+            }
+            Op::Load(shape, field) if ty.is_float() => {
+                emitter.builder.ins().load(ty, MemFlagsData::new(), args[0], LAYOUT.offset(shape, field) as i32)
             }
             Op::Load(shape, field) => emitter.load(inst.ty, args[0], LAYOUT.offset(shape, field)),
             Op::VolatileLoad => emitter.load(inst.ty, args[0], 0),
@@ -143,7 +178,11 @@ impl Body<'_, '_> {
     }
 
     fn edge(&mut self, edge: &Edge) -> (clif::Block, Vec<BlockArg>) {
-        (self.blocks[edge.block], self.all(&edge.args).into_iter().map(BlockArg::Value).collect())
+        let passed = self.function[edge.block].params.iter().zip(&edge.args);
+        let arguments =
+            passed.map(|(&param, &argument)| BlockArg::Value(self.value_as(self.preferred_type(param), argument)));
+        let arguments = arguments.collect();
+        (self.blocks[edge.block], arguments)
     }
 
     fn jump(&mut self, edge: &Edge) -> clif::Inst {

@@ -5,15 +5,16 @@ use clef_ir::{Scalar, Symbol};
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
-    AbiParam, ExtFuncData, ExternalName, FuncRef, Function, GlobalValueData, InstBuilder, MemFlagsData, Signature,
-    SourceLoc, StackSlotData, StackSlotKind, Type, UserExternalName, UserFuncName, Value,
+    AbiParam, ExtFuncData, ExternalName, FuncRef, Function, GlobalValue, GlobalValueData, InstBuilder, MemFlagsData,
+    Signature, SourceLoc, StackSlotData, StackSlotKind, Type, UserExternalName, UserFuncName, Value,
 };
 use cranelift_codegen::isa::CallConv;
 use cranelift_codegen::{Context, FinalizedMachReloc, FinalizedRelocTarget};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::settings::Settings;
 use crate::Processor;
 use crate::piece::{Piece, Relocation, RelocationKind, Target};
 
@@ -22,22 +23,30 @@ pub(super) struct Emitter<'a> {
     pub processor: Processor,
     /// By the number that Cranelift gives its name.
     symbols: IndexSet<Symbol, FxBuildHasher>,
+    /// With one for each symbol, Cranelift sees that its uses are the same address.
+    globals: FxHashMap<Symbol, GlobalValue>,
     places: IndexSet<Loc, FxBuildHasher>,
 }
 
 /// With `listing`, also gives the instructions as text.
 pub(super) fn compile(
     signature: Signature,
-    processor: Processor,
+    settings: Settings,
     listing: Option<&mut String>,
     build: impl FnOnce(&mut Emitter),
 ) -> Piece {
-    let isa = &**processor.isa();
+    let (isa, processor) = (settings.isa(), settings.processor);
     let mut context = Context::for_function(Function::with_name_signature(UserFuncName::default(), signature));
     context.set_disasm(listing.is_some());
     let mut scratch = FunctionBuilderContext::new();
     let builder = FunctionBuilder::new(&mut context.func, &mut scratch);
-    let mut emitter = Emitter { builder, processor, symbols: IndexSet::default(), places: IndexSet::default() };
+    let mut emitter = Emitter {
+        builder,
+        processor,
+        symbols: IndexSet::default(),
+        globals: FxHashMap::default(),
+        places: IndexSet::default(),
+    };
     build(&mut emitter);
     let Emitter { mut builder, symbols, places, .. } = emitter;
     builder.seal_all_blocks();
@@ -107,8 +116,8 @@ impl Emitter<'_> {
     }
 
     pub fn address(&mut self, symbol: Symbol) -> Value {
-        let global = GlobalValueData::Symbol { name: self.name(symbol), offset: 0.into(), colocated: true, tls: false };
-        let global = self.builder.create_global_value(global);
+        let data = GlobalValueData::Symbol { name: self.name(symbol), offset: 0.into(), colocated: true, tls: false };
+        let global = *self.globals.entry(symbol).or_insert_with(|| self.builder.create_global_value(data));
         self.builder.ins().symbol_value(I64, global)
     }
 

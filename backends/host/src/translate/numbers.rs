@@ -60,11 +60,14 @@ impl Emitter<'_> {
         }
     }
 
-    /// Floats come and go as their bits. Cranelift removes the moves between neighbouring operations.
+    /// A float can come as its bits.
     pub fn float(&mut self, op: FloatOp, to: Scalar, operands: &[Value]) -> Value {
-        let (integer, to) = (operands[0], computed(to));
-        let [left, right] =
-            [integer, operands[operands.len() - 1]].map(|bits| self.bits_as(float_like(self.type_of(bits)), bits));
+        let (first, to) = (operands[0], computed(to));
+        let read_as = match op {
+            FloatOp::FromSigned | FloatOp::FromUnsigned => self.type_of(first).as_int(),
+            _ => float_like(self.type_of(first)),
+        };
+        let (left, right) = (self.bits_as(read_as, first), self.bits_as(read_as, operands[operands.len() - 1]));
         let (widens, ins) = (to == I64, self.builder.ins());
         let value = match op {
             FloatOp::Add => ins.fadd(left, right),
@@ -77,15 +80,15 @@ impl Emitter<'_> {
             FloatOp::LessOrEqual => ins.fcmp(FloatCC::LessThanOrEqual, left, right),
             FloatOp::Resize if widens => ins.fpromote(F64, left),
             FloatOp::Resize => ins.fdemote(F32, left),
-            FloatOp::FromSigned => ins.fcvt_from_sint(float_like(to), integer),
-            FloatOp::FromUnsigned => ins.fcvt_from_uint(float_like(to), integer),
+            FloatOp::FromSigned => ins.fcvt_from_sint(float_like(to), left),
+            FloatOp::FromUnsigned => ins.fcvt_from_uint(float_like(to), left),
             FloatOp::ToSigned => ins.fcvt_to_sint_sat(to, left),
             FloatOp::ToUnsigned => ins.fcvt_to_uint_sat(to, left),
         };
-        if self.type_of(value) == I8 { self.zero_extend(to, value) } else { self.bits_as(to, value) }
+        if self.type_of(value) == I8 { self.zero_extend(to, value) } else { value }
     }
 }
 
-fn float_like(integer: Type) -> Type {
-    if integer == I64 { F64 } else { F32 }
+pub(super) fn float_like(number: Type) -> Type {
+    if number.bits() == 64 { F64 } else { F32 }
 }

@@ -66,3 +66,13 @@ fn what_is_missing_is_an_error_at_its_declaration() {
         .says("`cc` is not on PATH")
         .says("symbol.clef:2:5");
 }
+
+#[test]
+fn the_module_of_a_host_program_verifies_unless_a_struct_passes_by_value() {
+    let by_value = fixture("libc.clef");
+    let plain = by_value.replace("divide 17 5", "{ Quotient = 3; Remainder = 2 }");
+    let folder = Folder::with(&[("by_value.clef", &by_value), ("plain.clef", &plain)]);
+    folder.clefc("build by_value.clef --emit mlir").exits(1).says("by value").says("by_value.clef:14:");
+    folder.clefc("build plain.clef --emit mlir").succeeds();
+    folder.tool("mlir-opt-19", &["targets/plain.mlir", "--convert-to-llvm", "-o", "lowered.mlir"]).quietly();
+}
