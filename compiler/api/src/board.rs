@@ -16,7 +16,7 @@ use crate::firmware::FIRST_INTERRUPT;
 use crate::{hosted, with_large_stack};
 
 /// Each board's name, and the module and value of the library that describe it.
-const BUILT_IN: [(&str, &str, &str); 7] = [
+const BUILT_IN: [(&str, &str, &str); 9] = [
     ("qemu-m0", "Qemu", "m0"),
     ("qemu-m4", "Qemu", "m4"),
     ("qemu-m33", "Qemu", "m33"),
@@ -24,6 +24,8 @@ const BUILT_IN: [(&str, &str, &str); 7] = [
     ("stm32f030", "Stm32F030", "board"),
     ("stm32f4-discovery", "Stm32F4Discovery", "board"),
     ("ek-ra6m5", "EkRa6m5", "board"),
+    ("arty-a7-100t", "ArtyA7", "board"),
+    ("icebreaker", "Icebreaker", "board"),
 ];
 
 /// A call reaches this far.
@@ -39,6 +41,8 @@ pub struct BoardInfo {
     pub emulator: Option<Emulator>,
     /// The chip's name in probe-rs. A board that is only emulated has none.
     pub probe: Option<String>,
+    /// The device of an FPGA board, which has no flash or RAM to speak of.
+    pub fpga: Option<String>,
 }
 
 /// What runs a board's images without the board.
@@ -69,9 +73,22 @@ impl Emulator {
 pub fn boards() -> Vec<BoardInfo> {
     let db = Database::new();
     let info = |name| {
-        let Board { description, flash, ram, emulator, probe, .. } =
-            board(&db, DefKey::new(&db, built_in(name)?)).clone().ok()?;
-        Some(BoardInfo { name, description, flash_size: flash.size, ram_size: ram.size, emulator, probe })
+        let key = DefKey::new(&db, built_in(name)?);
+        if is_fpga(&db, key.def(&db)) {
+            let clef_fpga::Board { description, device, .. } = clef_fpga::board(&db, key).ok()?.clone();
+            let fpga = Some(device);
+            return Some(BoardInfo {
+                name,
+                description,
+                flash_size: 0,
+                ram_size: 0,
+                emulator: None,
+                probe: None,
+                fpga,
+            });
+        }
+        let Board { description, flash, ram, emulator, probe, .. } = board(&db, key).clone().ok()?;
+        Some(BoardInfo { name, description, flash_size: flash.size, ram_size: ram.size, emulator, probe, fpga: None })
     };
     let hosts = hosted::BOARDS.into_iter().map(|(name, _, description)| BoardInfo {
         name,
@@ -80,6 +97,7 @@ pub fn boards() -> Vec<BoardInfo> {
         ram_size: 0,
         emulator: Some(Emulator::Host),
         probe: None,
+        fpga: None,
     });
     with_large_stack(|| names().filter_map(info).chain(hosts).collect())
 }
@@ -96,12 +114,16 @@ pub(crate) fn is_in_qemu(db: &dyn Db, descriptor: DefId) -> bool {
     matches!(board(db, DefKey::new(db, descriptor)), Ok(Board { emulator: Some(Emulator::Qemu { .. }), .. }))
 }
 
-/// The last value of a user's file that is a `Board.Descriptor`.
+pub(crate) fn is_fpga(db: &dyn Db, descriptor: DefId) -> bool {
+    View::new(db, Reader::Driver).signature(descriptor).is_some_and(|found| clef_fpga::is_descriptor(found.ty))
+}
+
+/// The last value of a user's file that is a `Board.Descriptor` or a `PlatformDescriptor`.
 pub(crate) fn descriptor_in(db: &dyn Db, file: FileId) -> Option<DefId> {
     let view = View::new(db, Reader::Driver);
     let is_descriptor = |&def: &DefId| match view.signature(def).map(|signature| signature.ty.kind()) {
         Some(TyKind::Named(ty, _)) => {
-            ty.file == FileId::Library(Name::new("Board")) && ty.name.as_str() == "Descriptor"
+            ty.file == FileId::Library(Name::new("Board")) && ty.name.as_str() == "Descriptor" || is_fpga(db, def)
         }
         _ => false,
     };

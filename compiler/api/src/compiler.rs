@@ -13,7 +13,7 @@ use crate::hosted::Hosted;
 use crate::project::{self, Project};
 use crate::report::{Problem, located, place_of};
 use crate::target::{Request, Target, chosen_tests};
-use crate::{Host, Report, Severity, with_large_stack};
+use crate::{Host, Report, Severity, Simulation, hardware, with_large_stack};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -209,6 +209,19 @@ impl Compiler {
         self.run(Job::Measure)
     }
 
+    /// Checks a hardware design, and steps it in the evaluator. It also gives how many cycles it has written.
+    pub fn simulate(&mut self, simulation: Simulation) -> std::io::Result<(Report, u64)> {
+        let (mut report, mut problems, mut cycles) = (self.check(), Vec::new(), 0);
+        if let Some(Ok(project)) = self.inputs.project.as_ref().filter(|_| !report.has_errors())
+            && let Ok(Some(Target::Hardware(board))) = Target::choose(&self.db, project, &self.options, Job::Check)
+            && let Ok(Some(design)) = hardware::design_key(&self.db, project, board, false)
+        {
+            cycles = with_large_stack(|| hardware::simulate(&self.db, &*self.host, design, simulation, &mut problems))?;
+        }
+        report.diagnostics.extend(problems.into_iter().map(Into::into));
+        Ok((report, cycles))
+    }
+
     /// Takes back the artifacts of a build, which makes the next one sooner. Call it while there is nothing else to do.
     pub fn recycle(&mut self, artifacts: Vec<crate::Artifact>) {
         artifacts.into_iter().take(1).for_each(|image| self.firmware.recycle(image.bytes));
@@ -268,6 +281,7 @@ impl Compiler {
         match target {
             Some(Target::Firmware(board)) => self.firmware.run(request, board, report)?,
             Some(Target::Host(board)) => self.hosted.run(request, board, report)?,
+            Some(Target::Hardware(board)) => hardware::run(request, board, report).map_err(|problem| vec![*problem])?,
             None => {}
         }
         self.promote_warnings(report);

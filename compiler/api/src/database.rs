@@ -70,6 +70,9 @@ impl Database {
             if CODE_QUERIES.contains(&name.as_str()) {
                 let instances = runs.iter().map(|key| InstanceKey::from_id(key.key_index()).instance(self));
                 executed.instances.insert(name.clone(), instances.collect());
+            } else if clef_fpga::MODULE_QUERIES.contains(&name.as_str()) {
+                let instances = runs.iter().map(|key| clef_fpga::function_of(self, key.key_index()));
+                executed.instances.insert(name.clone(), instances.collect());
             }
             executed.counts.insert(name, runs.len());
         }

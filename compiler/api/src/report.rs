@@ -15,11 +15,13 @@ use crate::Emulator;
 pub struct Report {
     /// In compile order.
     pub diagnostics: Vec<Diagnostic>,
-    /// Empty after an error, and after a check. The ELF or the host program comes first.
+    /// Empty after an error, and after a check. The ELF, the host program or the SystemVerilog comes first.
     pub artifacts: Vec<Artifact>,
     pub size: Option<Size>,
     /// Only from [`crate::Compiler::measure`].
     pub usage: Option<crate::Usage>,
+    /// For an FPGA, its widths and its timing. A check gives it too, as does a build that only its warnings fail.
+    pub design: Option<crate::Design>,
     pub emulator: Option<Emulator>,
     /// The chip's name in probe-rs.
     pub probe: Option<String>,
@@ -61,7 +63,7 @@ pub struct Executed {
 }
 
 impl Executed {
-    /// The functions that `selected`, `allocated` or `machine_code` ran for, sorted.
+    /// The functions that `selected`, `allocated`, `machine_code`, `netlist`, `verilog` or `circt` ran for, sorted.
     pub fn functions(&self, query: &str) -> Vec<String> {
         let mut names: Vec<String> = self.instances.get(query).into_iter().flatten().map(ToString::to_string).collect();
         names.sort();
@@ -114,6 +116,12 @@ pub(crate) struct Place {
     pub file: PathBuf,
     pub text: Arc<str>,
     pub range: Range<usize>,
+}
+
+impl Place {
+    pub fn labelled(self, label: String) -> Location {
+        Location { file: self.file, text: self.text, range: self.range, label }
+    }
 }
 
 /// A diagnostic that may have no place.
@@ -172,9 +180,7 @@ pub(crate) fn place_of(db: &dyn Db, span: Span) -> Option<Place> {
 
 impl From<Problem> for Diagnostic {
     fn from(found: Problem) -> Self {
-        let locate = |place: Option<Place>, label| {
-            place.map(|Place { file, text, range }| Location { file, text, range, label })
-        };
+        let locate = |place: Option<Place>, label| place.map(|place| place.labelled(label));
         Self {
             severity: match found.code {
                 code if code.is_error() => Severity::Error,

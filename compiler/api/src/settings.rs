@@ -44,6 +44,7 @@ impl Wanted {
 /// What the driver decides before any leg runs.
 pub(crate) struct Occasion {
     pub is_host: bool,
+    pub is_hardware: bool,
     pub simulated: Option<DefId>,
     pub tests: Option<Vec<DefId>>,
 }
@@ -55,6 +56,7 @@ impl Occasion {
         let shared = if self.is_host { Default::default() } else { Settings::get(db).shared(db).clone() };
         publish! { db,
             is_host, set_is_host = self.is_host;
+            has_fixed_objects, set_has_fixed_objects = self.is_hardware;
             simulated, set_simulated = self.simulated;
             tests, set_tests = self.tests.clone();
             shared, set_shared = shared.clone();

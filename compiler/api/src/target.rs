@@ -23,6 +23,8 @@ type Outcome<T> = Result<T, Box<Problem>>;
 pub(crate) enum Target {
     Firmware(FirmwareBoard),
     Host(HostBoard),
+    /// With the board's `PlatformDescriptor`.
+    Hardware(DefId),
 }
 
 /// What a leg is asked to do, once the front end has found no error.
@@ -42,7 +44,7 @@ impl Target {
             Some(Ok(BoardSource::Host(processor))) => return host(*processor, None),
             Some(Ok(BoardSource::BuiltIn(def))) => *def,
             Some(Ok(BoardSource::File(file))) => board::descriptor_in(db, *file).ok_or_else(|| {
-                let message = "this file has no value of type `Board.Descriptor`";
+                let message = "this file has no value of type `Board.Descriptor` or `PlatformDescriptor`";
                 problem(Code::BadBoard, start_of(db, *file), message, "`docs/boards.md` shows one")
             })?,
             _ if job == Job::Check && View::new(db, Reader::Driver).program().has_externs => {
@@ -55,6 +57,13 @@ impl Target {
             Some(Err(problem)) if options.tests.is_none() => return Err(problem.clone()),
             _ => return host(THIS_COMPUTER, None),
         };
+        if board::is_fpga(db, descriptor) {
+            return if options.tests.is_some() {
+                host(THIS_COMPUTER, None)
+            } else {
+                Ok(Some(Self::Hardware(descriptor)))
+            };
+        }
         if options.tests.is_some() && options.board.is_none() && !board::is_in_qemu(db, descriptor) {
             return host(THIS_COMPUTER, Some(descriptor));
         }
@@ -63,9 +72,10 @@ impl Target {
 
     pub fn occasion(&self, tests: Option<Vec<DefId>>) -> Occasion {
         match self {
-            Self::Host(board) => Occasion { is_host: true, simulated: board.simulated, tests },
+            Self::Host(board) => Occasion { is_host: true, is_hardware: false, simulated: board.simulated, tests },
             _ => Occasion {
                 is_host: false,
+                is_hardware: matches!(self, Self::Hardware(_)),
                 simulated: None,
                 tests: tests.map(|tests| tests.into_iter().take(1).collect()),
             },

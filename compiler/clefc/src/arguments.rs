@@ -8,7 +8,7 @@ use clef_compiler::{Backend, Emit, Goal, Options, is_manifest, is_source};
 
 use crate::session::has_manifest;
 
-/// Compiles Clef to Cortex-M firmware and Linux programs, and rebuilds it in milliseconds.
+/// Compiles Clef to Cortex-M firmware, FPGA designs and Linux programs, and rebuilds it in milliseconds.
 #[derive(Parser)]
 #[command(version)]
 pub struct Arguments {
@@ -26,7 +26,7 @@ pub enum Command {
         #[arg(long, default_value = "host")]
         board: String,
     },
-    /// Write the firmware image or the program
+    /// Write the firmware image, the program, or a hardware design's files
     Build(BuildArguments),
     /// Report errors and warnings, and write nothing
     Check(BuildArguments),
@@ -55,13 +55,32 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         drive: Option<PathBuf>,
     },
-    /// Show what takes the flash and the RAM, and the worst case of the stack
+    /// Show what takes the flash and the RAM, and the worst case of the stack; or a design's widths and timing
     Size {
         #[command(flatten)]
         build: BuildArguments,
         /// Also write a page with a treemap, beside the artifacts
         #[arg(long)]
         html: bool,
+    },
+    /// Step a hardware design, and write its waves as a VCD
+    Sim {
+        #[command(flatten)]
+        build: BuildArguments,
+        /// Lines of `CYCLE name=value ...` [default: all inputs are zero]
+        #[arg(long, value_name = "FILE")]
+        stimulus: Option<PathBuf>,
+        /// How many to run [default: up to the last of the stimulus, or else 1000]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+        cycles: Option<u64>,
+    },
+    /// Build a hardware design, take it to a bitstream, and judge its timing
+    Synth {
+        #[command(flatten)]
+        build: BuildArguments,
+        /// Only read this: nextpnr's log, or Vivado's log or timing summary
+        #[arg(long, value_name = "FILE")]
+        report: Option<PathBuf>,
     },
     /// Show the source line of an address, such as that of a fault
     #[command(alias = "addr2line")]

@@ -5,6 +5,7 @@ mod debug;
 mod emulator;
 mod explain;
 mod flash;
+mod hardware;
 mod messages;
 mod new;
 mod output;
@@ -49,6 +50,13 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Flash { build, drive } => flash::flash(&Session::open(build).finish(Job::Build)?, drive.as_deref())?,
         Command::Watch { build, then } => watch::watch(Session::open(build), &then)?,
         Command::Size { build, html } => drop(Session::open(build).finish(Job::Size { html })?),
+        Command::Sim { build, stimulus, cycles } => {
+            hardware::sim::simulate(Session::open(build), stimulus.as_deref(), cycles)?
+        }
+        Command::Synth { build, report } => {
+            let format = build.message_format;
+            hardware::synth::synthesise(&Session::open(build).finish(Job::Build)?, report.as_deref(), format)?
+        }
         Command::Locate { address, path } => debug::locate(address, &session::built_elf(path))?,
         Command::Explain { code } => explain::explain(&code)?,
         Command::Boards => messages::list_boards(),

@@ -78,6 +78,9 @@ fn success(report: &Report, folder: &Path, elapsed: Duration) -> String {
     let milliseconds = elapsed.as_secs_f64() * 1000.0;
     let files: Vec<String> =
         report.artifacts.iter().map(|file| folder.join(&file.name).display().to_string()).collect();
+    if let Some(design) = report.design.as_ref().filter(|_| !files.is_empty()) {
+        return format!("Built {} in {milliseconds:.1} ms: {}", files.join(", "), crate::hardware::summary(design));
+    }
     let Size { flash, ram, stack, .. } = match report.size {
         _ if files.is_empty() => return format!("Checked in {milliseconds:.1} ms"),
         None => return format!("Built {} in {milliseconds:.1} ms", files.join(", ")),
@@ -129,7 +132,11 @@ fn as_json(found: &Diagnostic) -> serde_json::Value {
 pub fn list_boards() {
     for board in clef_compiler::boards() {
         let (flash, ram) = (board.flash_size / 1024, board.ram_size / 1024);
-        let memory = if flash > 0 { format!("; {flash} KB of flash, {ram} KB of RAM") } else { String::new() };
+        let memory = match board.fpga {
+            Some(device) => format!("; the FPGA {device}"),
+            None if flash > 0 => format!("; {flash} KB of flash, {ram} KB of RAM"),
+            None => String::new(),
+        };
         print_line(&format!("{:17} {}{memory}", board.name, board.description));
     }
 }

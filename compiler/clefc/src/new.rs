@@ -10,6 +10,9 @@ use crate::messages::{refuse, tell};
 
 const HELLO: &str = include_str!("../templates/hello.clef");
 const BLINKY: &str = include_str!("../templates/blinky.clef");
+const DESIGN: &str = include_str!("../templates/design.clef");
+/// Each FPGA board's module, and the pin of an LED.
+const FPGAS: [(&str, &str, &str); 2] = [("arty-a7-100t", "ArtyA7", "led[0]"), ("icebreaker", "Icebreaker", "LEDG_N")];
 
 pub fn create(folder: &Path, board: &str) -> Result<(), Failure> {
     let boards = clef_compiler::boards();
@@ -28,10 +31,13 @@ pub fn create(folder: &Path, board: &str) -> Result<(), Failure> {
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(refuse(&format!("{shown} exists and is not empty"), "choose another name"));
     }
-    let program = if chosen.probe.is_some() { BLINKY } else { HELLO };
-    write_files(folder, name, board, program)
+    let (program, next) = match FPGAS.iter().find(|fpga| fpga.0 == board) {
+        Some((_, module, led)) => (DESIGN.replace("BOARD_MODULE", module).replace("LED_PIN", led), "synth"),
+        None if chosen.probe.is_some() => (BLINKY.to_owned(), "flash"),
+        None => (HELLO.to_owned(), "run"),
+    };
+    write_files(folder, name, board, &program)
         .map_err(|error| refuse(&format!("cannot create {shown}: {error}"), "check that you may write there"))?;
-    let next = if chosen.probe.is_some() { "flash" } else { "run" };
     tell(&format!("Created {shown}. In that folder, try `clefc {next}`."));
     Ok(())
 }

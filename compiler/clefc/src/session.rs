@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use clef_compiler::{Artifact, Compiler, DiskHost, Emulator, Host, Options, Report, Size, Tests, is_manifest};
+use clef_compiler::{Artifact, Compiler, Design, DiskHost, Emulator, Host, Options, Report, Size, Tests, is_manifest};
 
 use crate::arguments::{BuildArguments, MessageFormat};
 use crate::messages::{self, Reporter};
@@ -40,6 +40,8 @@ pub struct Built {
     /// The project's.
     pub folder: PathBuf,
     pub size: Option<Size>,
+    /// Then `elf` is its SystemVerilog.
+    pub design: Option<Design>,
     pub emulator: Option<Emulator>,
     pub probe: Option<String>,
     pub tests: Vec<String>,
@@ -79,21 +81,24 @@ impl Session {
             Job::Check => self.compiler.check(),
             Job::Size { html } => self.measure(html),
         };
-        let mut folder = self.arguments.out.clone().unwrap_or_else(|| self.compiler.folder().join(TARGETS));
+        let mut folder = self.out_folder();
         folder.extend((job == Job::Test).then_some(TESTS));
         if self.arguments.wants_dep_info() && !report.artifacts.is_empty() {
             report.artifacts.push(output::dep_info(&folder, &report.artifacts, self.compiler.inputs()));
         }
-        let reporter = Reporter { format: self.arguments.message_format, folder: self.compiler.folder() };
-        reporter.diagnostics(&report.diagnostics);
-        let written =
-            self.output.write(&folder, &report.artifacts, report.emulator == Some(Emulator::Host)).map_err(|error| {
-                let hint = "check the folder and the free space, or choose another with `--out`";
-                messages::refuse(&format!("cannot write to {}: {error}", folder.display()), hint)
-            });
+        self.reporter().diagnostics(&report.diagnostics);
+        // A file that stays as it is gives Make no reason to run synthesis again.
+        let is_new = |file: &&Artifact| !std::fs::read(folder.join(&file.name)).is_ok_and(|old| old == file.bytes);
+        let changed: Option<Vec<_>> =
+            report.design.as_ref().map(|_| report.artifacts.iter().filter(is_new).cloned().collect());
+        let files = changed.as_ref().unwrap_or(&report.artifacts);
+        let written = self.output.write(&folder, files, report.emulator == Some(Emulator::Host)).map_err(|error| {
+            let hint = "check the folder and the free space, or choose another with `--out`";
+            messages::refuse(&format!("cannot write to {}: {error}", folder.display()), hint)
+        });
         let outcome = written.as_ref().map_err(|failure| *failure).and_then(|_| verdict(&report));
         if job != Job::Test || outcome.is_err() || self.format() == MessageFormat::Json {
-            reporter.finished(&report, &folder, outcome.is_ok(), started.elapsed());
+            self.reporter().finished(&report, &folder, outcome.is_ok(), started.elapsed());
         }
         self.timings.iter().for_each(Timings::print);
         let elf = folder.join(report.artifacts.first().map_or("", |artifact| &artifact.name));
@@ -109,12 +114,23 @@ impl Session {
             tests: report.tests,
             folder: self.compiler.folder().to_owned(),
             size: report.size,
+            design: report.design,
             emulator: report.emulator,
         })
     }
 
+    /// Where the artifacts go, once the project is loaded.
+    pub fn out_folder(&self) -> PathBuf {
+        self.arguments.out.clone().unwrap_or_else(|| self.compiler.folder().join(TARGETS))
+    }
+
+    pub fn reporter(&self) -> Reporter<'_> {
+        Reporter { format: self.arguments.message_format, folder: self.compiler.folder() }
+    }
+
     fn measure(&mut self, wants_html: bool) -> Report {
         let mut report = self.compiler.measure();
+        report.design.iter().for_each(|design| crate::hardware::print_size(design, self.arguments.message_format));
         if let (Some(size), Some(usage), Some(name)) = (report.size, &report.usage, self.compiler.name()) {
             size::print(size, usage, self.arguments.message_format);
             let page = || Artifact { name: format!("{name}.html"), bytes: size::treemap(name, size, usage).into() };
@@ -133,7 +149,7 @@ pub fn built_elf(path: Option<PathBuf>) -> PathBuf {
 }
 
 /// An error that is in no file is in the command.
-fn verdict(report: &Report) -> Result<(), Failure> {
+pub fn verdict(report: &Report) -> Result<(), Failure> {
     match report.has_errors() {
         true if report.diagnostics.iter().any(|found| found.location.is_none()) => Err(Failure::Usage),
         true => Err(Failure::Program),

@@ -50,6 +50,10 @@ codes! {
     NotOnBoard = "E0305",
     BadHandler = "E0306",
     BadForeign = "E0320",
+    NotHardware = "E0330",
+    BadDesign = "E0331",
+    BadPin = "E0332",
+    Trapped = "E0333",
     DoesNotFit = "E0401",
     BadBoard = "E0402",
     Tool = "E0410",
@@ -58,12 +62,15 @@ codes! {
     MissingFile = "E0502",
     DependencyCycle = "E0503",
     UnknownBoard = "E0504",
+    BadStimulus = "E0520",
     IncompleteMatch = "W0001",
     UnreachableArm = "W0002",
     DiscardedValue = "W0003",
     MisspeltCase = "W0004",
     Unused = "W0005",
     MayOverflow = "W0010",
+    TooSlow = "W0020",
+    Unbounded = "N0001",
 }
 
 impl Code {

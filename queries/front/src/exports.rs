@@ -91,6 +91,7 @@ fn add_to_program(program: &mut Program, def: DefId, signature: &Signature, kind
     program.entry_points.extend(marks.is_entry_point.then_some(def));
     program.tests.extend(marks.is_test.then_some(def));
     program.has_externs |= marks.foreign.is_some();
+    program.designs.extend(marks.design_latency.map(|latency| (def, latency)));
     program.handlers.extend(marks.interrupt.map(|vector| (vector, def)));
 }
 

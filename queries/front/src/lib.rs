@@ -27,6 +27,7 @@ pub mod types;
 pub use clef_syntax::{TextRange, TextSize};
 pub use containment::reached_types;
 pub use exports::{Lines, library_diagnostics, span_of};
+pub use hir::MAX_LATENCY;
 pub use ids::{DefId, FileId, Loc, ModulePath, Site};
 pub use inlined::InlinedCall;
 pub use name::Name;

@@ -49,6 +49,7 @@ pub(crate) fn declared_type<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Checked {
                 ty: field.ty.as_ref().map_or_else(Ty::unit, &mut resolve),
                 is_mutable: field.is_mutable,
                 is_inferred: field.ty.is_none(),
+                pins: field.pins.clone(),
             })
             .collect()
     };

@@ -18,6 +18,8 @@ pub trait Program<'a> {
     /// None for a function that must not run now.
     fn function(&self, instance: Instance) -> Option<&'a Function>;
     fn object(&self, def: DefId, index: u32) -> Option<&'a Object>;
+    /// Whether the objects of module-level values keep their first contents, even where their types allow a change.
+    fn has_fixed_objects(&self) -> bool;
 }
 
 /// Why code cannot run at compile time.
@@ -238,7 +240,14 @@ impl<'a> Machine<'_, 'a> {
         match address {
             Datum::Foreign(symbol, index) => {
                 let statics = |def, index| self.program.object(def, index);
-                constant_field(symbol, index.try_into().ok()?, shape, field, &statics).map(Datum::from)
+                let element = index.try_into().ok()?;
+                let fixed = || match symbol {
+                    Symbol::Static(def, object @ 1..) if self.program.has_fixed_objects() => {
+                        Some(statics(def, object)?.cell(element, field))
+                    }
+                    _ => None,
+                };
+                constant_field(symbol, element, shape, field, &statics).or_else(fixed).map(Datum::from)
             }
             _ => self.cell(address, field).copied(),
         }

@@ -5,8 +5,8 @@ use clef_front::{Db, DefId, DefKey};
 use clef_ir::evaluate::{Evaluated, Program, Stop, evaluate};
 use clef_ir::{Constant, Function, Instance, Object};
 
-use crate::Context;
 use crate::representation::Representations;
+use crate::{Context, Settings};
 
 #[derive(PartialEq, Eq)]
 pub(crate) struct Initial {
@@ -33,7 +33,18 @@ pub(crate) fn initial<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Initial {
     }
 }
 
-impl Context<'_> {
+impl<'db> Context<'db> {
+    /// The scalars of a module-level value, or why only the running program can know them.
+    pub fn constants(self, def: DefId) -> Result<Vec<Constant>, Stop> {
+        let initial = self.initial(def);
+        initial.stop.map_or_else(|| Ok(crate::reflect::element(&initial.objects[0], 0)), Err)
+    }
+
+    /// The code and the objects of the program, for a caller that runs the evaluator many times.
+    pub fn program(self) -> impl Program<'db> {
+        Evaluation { context: self, sees_board: false, functions: Default::default() }
+    }
+
     pub(crate) fn evaluate(self, code: Instance, arguments: &[Constant], sees_board: bool) -> Result<Evaluated, Stop> {
         evaluate(&Evaluation { context: self, sees_board, functions: Default::default() }, code, arguments)
     }
@@ -58,5 +69,9 @@ impl<'db> Program<'db> for Evaluation<'db> {
 
     fn object(&self, def: DefId, index: u32) -> Option<&'db Object> {
         self.context.object(def, index)
+    }
+
+    fn has_fixed_objects(&self) -> bool {
+        Settings::get(self.context.db()).has_fixed_objects(self.context.db())
     }
 }

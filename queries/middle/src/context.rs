@@ -27,6 +27,11 @@ impl<'db> Context<'db> {
         optimise::finish(self, self.optimised(instance), target)
     }
 
+    /// The IR that becomes logic: unoptimised, and with the source's names.
+    pub fn named(self, instance: Instance) -> &'db Function {
+        lower::named(self.db(), self.key(instance))
+    }
+
     /// The contents of `Symbol::Static(def, index)` when the program starts.
     pub fn object(self, def: DefId, index: u32) -> Option<&'db Object> {
         self.initial(def).objects.get(index as usize)

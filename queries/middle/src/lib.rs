@@ -68,6 +68,10 @@ pub struct Settings {
     /// The tests that take the place of the entry point.
     #[default]
     pub tests: Option<Vec<DefId>>,
+    /// Whether nothing ever writes a module-level array or record, as in hardware. Then the evaluator may read them.
+    #[default]
+    #[returns(copy)]
+    pub has_fixed_objects: bool,
 }
 
 /// The board's two consoles.

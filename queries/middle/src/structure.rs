@@ -31,6 +31,7 @@ pub struct Member {
     pub ty: Ty,
     /// Indexes into the scalars of the whole.
     pub scalars: Vec<usize>,
+    pub pins: Option<clef_front::types::Pins>,
 }
 
 impl<'db> Structures<'db> {
@@ -92,6 +93,7 @@ impl<'db> Structures<'db> {
                 name: name.unwrap_or_else(|| format!("Item{}", index + 1)),
                 ty: part.ty,
                 scalars: part.scalars.map(&slot).collect(),
+                pins: fields.get(index).and_then(|field| field.pins.clone()),
             }
         };
         self.0.components(types).into_iter().enumerate().map(member).collect()

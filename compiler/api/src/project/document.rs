@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use clef_front::MAX_LATENCY;
 use clef_front::diagnostic::{Code, listed, nearest};
 use toml::Spanned;
 
@@ -21,8 +22,15 @@ const DEPENDENCY_KEYS: [&str; 4] = ["path", "version", "features", "optional"];
 const PLATFORM: &str = "platform";
 
 /// The boards that existing projects mean, by how the last folder of their platform's path starts.
-const PLATFORMS: [(&str, &str); 4] =
-    [("x86_64", "host"), ("Linux_x86_64", "host"), ("EK_RA6M5", "ek-ra6m5"), ("R7FA6M5", "ek-ra6m5")];
+const PLATFORMS: [(&str, &str); 5] = [
+    ("x86_64", "host"),
+    ("Linux_x86_64", "host"),
+    ("EK_RA6M5", "ek-ra6m5"),
+    ("R7FA6M5", "ek-ra6m5"),
+    ("ArtyA7_", ARTY),
+];
+/// Also for `target = "fpga"` with no other sign of a board.
+const ARTY: &str = "arty-a7-100t";
 
 pub(super) struct Document {
     /// From the project's folder, as are the paths that the methods give.
@@ -94,6 +102,28 @@ impl Document {
         Ok((self.resolve(path), self.place(value.span())))
     }
 
+    pub fn latency(&self) -> Outcome<Option<u32>> {
+        match &self.manifest.compilation.pipeline {
+            Some(cycles) if *cycles.get_ref() > MAX_LATENCY => Err(self.mistake(
+                cycles.span(),
+                "this pipeline is too long",
+                &format!("give 0 to {MAX_LATENCY} cycles"),
+            )),
+            cycles => Ok(cycles.as_ref().map(|cycles| *cycles.get_ref())),
+        }
+    }
+
+    pub fn checked_hertz(&self) -> Outcome<Option<u64>> {
+        match &self.manifest.compilation.clock_mhz {
+            Some(rate) if !(1e-6..=1e6).contains(rate.get_ref()) => Err(self.mistake(
+                rate.span(),
+                "this is not the rate of a clock",
+                "give it in MHz, as in `clock_mhz = 25`",
+            )),
+            rate => Ok(rate.as_ref().map(|rate| (rate.get_ref() * 1e6).round() as u64)),
+        }
+    }
+
     /// A name with a slash is a path.
     pub fn libraries(&self) -> impl Iterator<Item = (String, Place)> {
         self.manifest.link.libraries.iter().map(|library| {
@@ -110,6 +140,9 @@ impl Document {
         let is_for_host = |target: &Spanned<String>| HOST_TARGETS.contains(&target.get_ref().as_str());
         let (range, message) = match (dependencies.get(PLATFORM), &compilation.target) {
             _ if platform.board.is_some() => return Ok(platform.board.clone()),
+            (_, Some(target)) if target.get_ref() == "fpga" => {
+                return Ok(Some(Spanned::new(target.span(), ARTY.to_owned())));
+            }
             (Some(dependency), _) => match dependency.get_ref().get("path").and_then(|path| board_of(path.as_str()?)) {
                 Some(name) => return Ok(Some(Spanned::new(dependency.span(), name.to_owned()))),
                 None => (dependency.span(), "clefc has no board for this platform"),

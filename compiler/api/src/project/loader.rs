@@ -90,6 +90,7 @@ impl Loader<'_> {
         self.project.ram_budget = document.manifest.budget.ram.as_ref().map(located);
         self.project.stack_budget = document.manifest.budget.stack.as_ref().map(located);
         let compilation = &document.manifest.compilation;
+        (self.project.latency, self.project.checked_hertz) = (document.latency()?, document.checked_hertz()?);
         self.project.stack_size = compilation.stack_size;
         self.project.region_size = compilation.region_size;
         self.project.may_allocate = compilation.memory_model.map(|model| model.may_allocate());

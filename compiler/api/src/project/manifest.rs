@@ -40,8 +40,15 @@ table! {
 }
 
 table! {
-    Compilation { target: Text, stack_size: Option<u32>, region_size: Option<u32>, memory_model: Option<MemoryModel>, }
-    ignored { clock_mhz max_stack_size heap_size linker_script }
+    Compilation {
+        target: Text,
+        stack_size: Option<u32>,
+        region_size: Option<u32>,
+        memory_model: Option<MemoryModel>,
+        clock_mhz: Option<Spanned<f64>>,
+        pipeline: Option<Spanned<u32>>,
+    }
+    ignored { max_stack_size heap_size linker_script }
 }
 
 table! {

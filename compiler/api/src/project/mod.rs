@@ -37,6 +37,10 @@ pub(crate) struct Project {
     pub is_static_on_host: bool,
     /// Those under `[link]`, in every package.
     pub libraries: Vec<(String, Place)>,
+    /// The manifest's `pipeline`, in place of the design's attribute.
+    pub latency: Option<u32>,
+    /// The clock that a design's timing is held against, in place of its own.
+    pub checked_hertz: Option<u64>,
     pub flash_budget: Option<(u32, Place)>,
     pub ram_budget: Option<(u32, Place)>,
     pub stack_budget: Option<(u32, Place)>,

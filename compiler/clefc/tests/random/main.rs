@@ -3,7 +3,11 @@
 //! `CLEFC_RANDOM_PROGRAMS=5000` runs more, and `CLEFC_RANDOM_SEED` starts elsewhere. A failure is reduced, and printed.
 //! With `CLEFC_RANDOM_KEEP=DIR`, each program and its output are written there, to be checked against F#.
 
+#[path = "../tooling/hardware/bench.rs"]
+mod bench;
+mod designs;
 mod expressions;
+mod machines;
 mod program;
 mod sweeps;
 mod types;
@@ -37,8 +41,7 @@ enum Fault {
 
 #[test]
 fn random_programs_agree_with_the_evaluator() {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect("a number"));
-    let first: u64 = setting("CLEFC_RANDOM_SEED", 0);
+    let first = setting("CLEFC_RANDOM_SEED", 0);
     for seed in first..first + setting("CLEFC_RANDOM_PROGRAMS", 24) {
         let source = program::generate(seed);
         let mut runner = Runner::new();
@@ -49,6 +52,10 @@ fn random_programs_agree_with_the_evaluator() {
             }
         }
     }
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 
 fn keep(seed: u64, source: &str, output: &str) {

@@ -34,12 +34,37 @@ pub struct Generator {
     /// How often the code that is being written may run in one call, and the cost of its function so far.
     repeats: u32,
     cost: u32,
+    /// Then every loop has a bound that unrolling can find.
+    is_hardware: bool,
 }
 
 /// Keeps a program far inside the evaluator's limit.
 const LARGEST_COST: u32 = 1500;
 
+const FIRST_STATE: &str = "{ Hash = 1u; Count = 2; Small = 3y; Wide = 4UL; Cells = [| 5; 6; 7; 8; 9; 10; 11; 12 |] }";
+
 pub fn generate(seed: u64) -> String {
+    let mut generator = with_functions(seed, false);
+    let seed = INT.literal(generator.rng.i64(..));
+    let _ = write!(
+        generator.text,
+        "let evaluated = run {FIRST_STATE} {seed}\nlet shared = {FIRST_STATE}\nlet mutable seed = {seed}\n\
+         [<EntryPoint>]\nlet main _ =\n    printfn \"%u %u\" evaluated (run shared seed)\n    Memory.regionUsed ()\n"
+    );
+    generator.text
+}
+
+/// A hardware design that computes the checksum in each cycle, from its input and the checksum before.
+pub fn generate_design(seed: u64) -> String {
+    let step = format!(
+        "fun (last: uint32) (seed: int) -> let next = run {FIRST_STATE} (seed + int last) in next &&& 7u, next"
+    );
+    let design = format!("{{| InitialState = 0u; Step = ({step}) |}}");
+    format!("{}[<HardwareModule>]\nlet design = {design}\n", with_functions(seed, true).text)
+}
+
+/// Random functions, and `run`, which calls them.
+fn with_functions(seed: u64, is_hardware: bool) -> Generator {
     let rng = Rng::with_seed(seed);
     let mut generator = Generator {
         rng,
@@ -50,12 +75,13 @@ pub fn generate(seed: u64) -> String {
         names: 0,
         repeats: 1,
         cost: 0,
+        is_hardware,
     };
-    for _ in 0..generator.rng.u32(2..7) {
+    for _ in 0..generator.rng.u32(if is_hardware { 1..3 } else { 2..7 }) {
         generator.function();
     }
     generator.driver();
-    generator.text
+    generator
 }
 
 impl Generator {
@@ -74,8 +100,9 @@ impl Generator {
             result.name()
         ));
         self.indented(|generator| {
-            let count = generator.rng.u32(0..14);
-            generator.statements(count, 3);
+            let (most, depth) = if generator.is_hardware { (8, 2) } else { (14, 3) };
+            let count = generator.rng.u32(0..most);
+            generator.statements(count, depth);
             generator
                 .scope
                 .clone()
@@ -108,13 +135,6 @@ impl Generator {
             }
             generator.line("Array.fold (fun hash cell -> hash * 31u + uint32 cell) (state.Hash + uint32 state.Count + uint32 state.Small + uint32 state.Wide) state.Cells");
         });
-        let seed = INT.literal(self.rng.i64(..));
-        let state = "{ Hash = 1u; Count = 2; Small = 3y; Wide = 4UL; Cells = [| 5; 6; 7; 8; 9; 10; 11; 12 |] }";
-        let _ = write!(
-            self.text,
-            "let evaluated = run {state} {seed}\nlet shared = {state}\nlet mutable seed = {seed}\n\
-             [<EntryPoint>]\nlet main _ =\n    printfn \"%u %u\" evaluated (run shared seed)\n    Memory.regionUsed ()\n"
-        );
     }
 
     pub fn call_function(&mut self, index: usize, depth: u32) -> Option<String> {
@@ -140,7 +160,7 @@ impl Generator {
                     self.note(&value, &ty);
                 }
                 10 | 11 => self.conditional(depth - 1),
-                12 | 13 if self.repeats == 1 => {
+                12 | 13 if self.repeats == 1 && !self.is_hardware => {
                     self.cost += 4 * LONGEST_SWEEP;
                     self.sweep();
                 }
@@ -193,7 +213,7 @@ impl Generator {
                 let items = self.expression(&Type::List(Box::new(Type::Integer(integer))), 2);
                 (format!("for {counter} in {items} do"), integer)
             }
-            8 => (format!("for {counter} in {} do", self.sequence(integer)), integer),
+            8 if !self.is_hardware => (format!("for {counter} in {} do", self.sequence(integer)), integer),
             0 => (format!("for {counter} in {} do", array.name), element),
             1 => {
                 first_line = Some(format!("{0}.[{counter}] <- {0}.[{counter}] + {0}.[{counter} - 1]", array.name));
@@ -223,7 +243,7 @@ impl Generator {
                     integer,
                 )
             }
-            5 => {
+            5 if !self.is_hardware => {
                 let step = match self.rng.bool() {
                     true => self.choose(&["2", "3", "-2", "-4"]).to_string(),
                     false => format!("(({} % 4) ||| 1)", self.number(INT, 1)),

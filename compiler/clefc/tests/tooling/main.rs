@@ -7,6 +7,7 @@ mod debugger;
 mod faults;
 mod flash;
 mod folder;
+mod hardware;
 mod host;
 mod images;
 mod interrupts;

@@ -24,6 +24,8 @@ pub struct Program {
     pub entry_points: Vec<DefId>,
     pub tests: Vec<DefId>,
     pub has_externs: bool,
+    /// Each `[<HardwareModule>]`, with the cycles of its `[<Pipeline>]`.
+    pub designs: Vec<(DefId, u32)>,
     /// Each with the name of its vector.
     pub handlers: Vec<(Name, DefId)>,
     /// Each embedded file by its path from the source that names it, and where that does.
@@ -251,6 +253,7 @@ impl Publisher {
             joined.entry_points.extend(&program.entry_points);
             joined.tests.extend(&program.tests);
             joined.has_externs |= program.has_externs;
+            joined.designs.extend(&program.designs);
             joined.handlers.extend(&program.handlers);
             joined.assets.extend(&program.assets);
         }

@@ -157,7 +157,8 @@ impl Lowering {
             fields.retain(|field| !names.contains(&field.0));
             fields.extend(names.into_iter().map(|name| (name, binding.has(MutableKw) || binding.has(WithKw), binding)));
         }
-        let field = |(name, is_mutable, node)| hir::FieldDecl { name, is_mutable, ty: self.field_type(node) };
+        let field =
+            |(name, is_mutable, node)| hir::FieldDecl { name, is_mutable, ty: self.field_type(node), pins: None };
         fields.into_iter().map(field).collect()
     }
 

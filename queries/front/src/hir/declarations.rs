@@ -65,7 +65,8 @@ impl Lowering {
                         self.report(Code::BadHandler, attribute.range(), message, "write `[<Interrupt(\"SysTick\")>]`");
                     }
                 }
-                "HardwareModule" | "KernelModule" => {
+                "HardwareModule" => marks.design_latency = Some(self.latency(node)),
+                "KernelModule" => {
                     let message = format!("`[<{name}>]` is not available yet");
                     self.report(Code::NotImplemented, attribute.range(), message, "remove the attribute");
                 }
@@ -274,6 +275,7 @@ impl Lowering {
                 name: part_name(node),
                 is_mutable: node.has(MutableKw),
                 ty: Some(self.type_in(node)),
+                pins: self.pins(node),
             })
             .collect()
     }

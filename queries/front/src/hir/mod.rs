@@ -5,6 +5,7 @@ mod collections;
 mod computations;
 mod declarations;
 mod expressions;
+mod hardware;
 mod literals;
 mod lower;
 mod measures;
@@ -18,6 +19,7 @@ use clef_syntax::TextRange;
 use smallvec::SmallVec;
 
 pub(crate) use self::declarations::type_parameters;
+pub use self::hardware::MAX_LATENCY;
 use crate::diagnostic::Diagnostic;
 use crate::format::Spec;
 use crate::intrinsic::Intrinsic;
@@ -84,6 +86,8 @@ pub(crate) struct Marks {
     pub intrinsic: Option<Intrinsic>,
     /// The name of the vector that it handles.
     pub interrupt: Option<Name>,
+    /// For a `[<HardwareModule>]`, how many cycles late its outputs may be.
+    pub design_latency: Option<u32>,
     /// The field of the board's descriptor that it stands for.
     pub board_path: Option<Name>,
 }
@@ -312,4 +316,5 @@ pub(crate) struct FieldDecl {
     pub is_mutable: bool,
     /// None for a field of a class that is left to inference.
     pub ty: Option<TypeRef>,
+    pub pins: Option<crate::types::Pins>,
 }

@@ -243,8 +243,12 @@ impl Checker<'_, '_> {
         let Some(case) = self.solver.view.type_def(def).cases().get(index as usize) else {
             return self.give_up(inner, variables);
         };
-        let fields: Vec<Field> =
-            case.fields.iter().zip(self.case_fields(union, index)).map(|(field, ty)| Field { ty, ..*field }).collect();
+        let fields: Vec<Field> = case
+            .fields
+            .iter()
+            .zip(self.case_fields(union, index))
+            .map(|(field, ty)| Field { ty, ..field.clone() })
+            .collect();
         let indexes = self.field_indexes(given, &fields, &format!("`{}`", case.name));
         PatternKind::Case(index, self.field_patterns(given, &indexes, &fields, site, variables))
     }

@@ -131,7 +131,7 @@ impl Checker<'_, '_> {
         self.solver.check_access(*def, self.loc(site));
         let declared = self.solver.view.type_def(*def).fields();
         let fields: Vec<Field> =
-            declared.iter().map(|field| Field { ty: field.ty.substitute(arguments), ..*field }).collect();
+            declared.iter().map(|field| Field { ty: field.ty.substitute(arguments), ..field.clone() }).collect();
         let indexes = self.field_indexes(given, &fields, &self.solver.show(ty));
         RecordType { ty, fields, indexes }
     }

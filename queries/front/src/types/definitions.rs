@@ -88,6 +88,14 @@ pub struct Field {
     pub is_mutable: bool,
     /// It belongs to a class and has no annotation. Then `ty` is `unit`, and `View::field_type` gives the real one.
     pub(crate) is_inferred: bool,
+    pub pins: Option<Pins>,
+}
+
+/// A `[<Pin>]` or `[<Pins>]`, and where it stands in its record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pins {
+    pub names: Vec<Name>,
+    pub site: crate::Site,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -117,6 +125,7 @@ impl TypeDef {
             ty: Ty::new(super::TyKind::Parameter(index)),
             is_mutable: false,
             is_inferred: false,
+            pins: None,
         };
         let fields: Vec<Field> = (0..).zip(labels).map(field).collect();
         Self { parameters: fields.len() as u32, kind: TypeDefKind::Record(fields), ..Self::broken() }

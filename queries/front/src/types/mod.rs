@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use internment::Intern;
 
 pub use self::class::{Class, Operator};
-pub use self::definitions::{Case, Field, Signature, TypeDef, TypeDefKind};
+pub use self::definitions::{Case, Field, Pins, Signature, TypeDef, TypeDefKind};
 pub use self::primitive::Primitive;
 use crate::DefId;
 

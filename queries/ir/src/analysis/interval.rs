@@ -3,7 +3,7 @@
 use crate::{BinaryOp, Condition, Scalar};
 
 /// Both ends are inside. It is empty if `low > high`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Interval {
     pub low: i64,
     pub high: i64,
@@ -72,6 +72,19 @@ impl Interval {
             BinaryOp::And if left_natural || right_natural => up_to(if left_natural { left.high } else { right.high }),
             BinaryOp::Or | BinaryOp::Xor if left_natural && right_natural => {
                 up_to(ones_through(left.high | right.high))
+            }
+            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => {
+                let high = ones_through(left.high.max(!left.low) | right.high.max(!right.low));
+                Self { low: !high, high }
+            }
+            // Only the least number divided by -1 leaves the type.
+            BinaryOp::Divide if left.low > full.low => {
+                let most = left.high.max(-left.low);
+                if right_natural { left.hull(up_to(0)) } else { Self { low: -most, high: most } }
+            }
+            BinaryOp::Remainder => {
+                let most = right.high.saturating_sub(1).max(!right.low).max(0);
+                Self { low: left.low.clamp(-most, 0), high: left.high.clamp(0, most) }
             }
             _ => full,
         }

@@ -61,7 +61,8 @@ impl Lowerer<'_> {
         let declared = Some(&self.body.locals[local.0 as usize]).filter(|_| self.describes_locals)?;
         let (name, ty) = (declared.name, self.resolve(declared.ty));
         let is_written = name.as_str().trim_start_matches('_').starts_with(char::is_alphanumeric);
-        let is_shown = is_written && (1..=MOST_SCALARS).contains(&self.types.of(ty).scalars.len());
+        let most = if self.purpose == super::Purpose::Logic { usize::MAX } else { MOST_SCALARS };
+        let is_shown = is_written && (1..=most).contains(&self.types.of(ty).scalars.len());
         is_shown.then(|| SourceVariableData { name, ty, is_parameter: self.is_binding_parameters }.into())
     }
 

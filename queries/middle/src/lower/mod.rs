@@ -48,6 +48,16 @@ pub(crate) fn unoptimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Functi
     function
 }
 
+#[salsa::tracked]
+pub(crate) fn named<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Function {
+    let _span = tracing::info_span!("named").entered();
+    let instance = key.instance(db);
+
+    let mut function = lower(Context::new(db, instance.def), instance, Purpose::Logic);
+    optimise::tidy(&mut function);
+    function
+}
+
 pub(crate) fn is_too_large(instance: Instance) -> bool {
     instance.type_arguments.iter().any(|argument| argument.size() > MAX_TYPE_SIZE)
 }
@@ -57,6 +67,8 @@ pub(crate) enum Purpose {
     /// For the evaluator and for finding recursion. It depends on no analysis.
     Reading,
     Code,
+    /// Like `Reading`, and every variable is described.
+    Logic,
 }
 
 pub(crate) fn lower(context: Context, instance: Instance, purpose: Purpose) -> Function {
@@ -76,7 +88,7 @@ pub(crate) fn lower(context: Context, instance: Instance, purpose: Purpose) -> F
         restart: None,
         abandon: Vec::new(),
         closing: None,
-        describes_locals: purpose == Purpose::Code && !instance.def.file.is_library(),
+        describes_locals: purpose == Purpose::Logic || purpose == Purpose::Code && !instance.def.file.is_library(),
         is_binding_parameters: false,
         purpose,
         scopes: Vec::new(),
