@@ -2,7 +2,7 @@
 //!
 //! One walk down the dominator tree computes each value's interval at its definition, from operands that the branches,
 //! checks and assumptions above have narrowed. Loop parameters start with their entry values and are widened until a
-//! walk changes none. Beside the intervals, the walk keeps orderings between values, which prove `i < length` when
+//! walk changes none, then tightened once. Beside the intervals, the walk keeps orderings between values, which prove `i < length` when
 //! neither is bounded by a constant.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -35,6 +35,7 @@ pub fn analyse(function: &Function, graph: &Graph) -> Vec<Finding> {
         graph,
         current: vec![Interval::EMPTY; function.values.len()],
         incoming: vec![Interval::EMPTY; function.values.len()],
+        passed: Vec::new(),
         trail: Vec::new(),
         orderings: Vec::new(),
         findings: Vec::new(),
@@ -45,14 +46,15 @@ pub fn analyse(function: &Function, graph: &Graph) -> Vec<Finding> {
     for (value, inst) in &function.values {
         walk.current[value.index()] = function.as_integer(value).map_or(Interval::of(inst.ty), Interval::exactly);
     }
+    let mut may_tighten = true;
     for round in 0.. {
         let is_unknown =
-            |block: Block| block == Block::ENTRY || round == ROUNDS_BEFORE_GIVING_UP && graph.is_loop_header(block);
+            |block: Block| block == Block::ENTRY || round >= ROUNDS_BEFORE_GIVING_UP && graph.is_loop_header(block);
         for &param in order.iter().filter(|&&block| is_unknown(block)).flat_map(|&block| &function[block].params) {
             walk.incoming[param.index()] = Interval::of(function[param].ty);
         }
         walk.run(&order);
-        if !std::mem::take(&mut walk.has_widened) {
+        if !std::mem::take(&mut walk.has_widened) && !(std::mem::take(&mut may_tighten) && walk.tighten()) {
             break;
         }
     }
@@ -83,6 +85,8 @@ struct Walk<'a> {
     current: Vec<Interval>,
     /// For each block parameter, the hull of what edges have passed.
     incoming: Vec<Interval>,
+    /// What the last walk has passed to the parameters of loops.
+    passed: Vec<(Value, Interval)>,
     /// Undoes the narrowing of `current` on leaving a subtree.
     trail: Vec<(Value, Interval)>,
     orderings: Vec<Ordering>,
@@ -96,6 +100,7 @@ type Mark = (usize, usize);
 impl Walk<'_> {
     fn run(&mut self, order: &[Block]) {
         self.findings.clear();
+        self.passed.clear();
         let mut open: Vec<(Block, Mark)> = Vec::new();
         let mut entered_by = SecondaryMap::<Block, usize>::new();
         for &block in order {
@@ -114,6 +119,22 @@ impl Walk<'_> {
             self.function[block].exit.edges.iter().enumerate().for_each(|(index, edge)| entered_by[edge.block] = index);
         }
         self.undo((0, 0));
+    }
+
+    /// Widening overshoots where only the checks in a loop bound a variable. Once it has settled, what the edges did pass
+    /// is a range too. Tells whether another walk from those could remove a check.
+    fn tighten(&mut self) -> bool {
+        let checks = self.function.insts().filter(|&inst| matches!(self.function[inst].op, Op::Check(_))).count();
+        if self.passed.is_empty()
+            || checks == self.findings.iter().filter(|found| matches!(found, Finding::CheckPasses(_))).count()
+        {
+            return false;
+        }
+        let mut tight = vec![Interval::EMPTY; self.incoming.len()];
+        self.passed.iter().for_each(|&(param, range)| tight[param.index()] = tight[param.index()].hull(range));
+        let is_tighter = self.passed.iter().any(|&(param, _)| tight[param.index()] != self.incoming[param.index()]);
+        self.incoming = tight;
+        is_tighter
     }
 
     fn mark(&self) -> Mark {
@@ -194,6 +215,9 @@ impl Walk<'_> {
             let mark = self.mark();
             self.assume_edge(block, index);
             for (&argument, &param) in edge.args.iter().zip(&self.function[edge.block].params) {
+                if self.graph.is_loop_header(edge.block) && self.function[argument].op != Op::Undefined {
+                    self.passed.push((param, self.range(argument).intersection(Interval::of(self.function[param].ty))));
+                }
                 self.pass(argument, param, edge.block <= block);
             }
             self.undo(mark);
@@ -264,6 +288,15 @@ impl Walk<'_> {
         if after != before && !after.is_empty() && !self.function.is_floating(value) {
             self.trail.push((value, before));
             self.current[value.index()] = after;
+            // A bound on `i + 1` is one on `i`.
+            let (base, offset) = self.without_offset(value);
+            if offset != 0 {
+                let range = self.range(base);
+                let moved = Interval { low: after.low.saturating_sub(offset), high: after.high.saturating_sub(offset) };
+                self.trail.push((base, range));
+                self.current[base.index()] =
+                    Some(range.intersection(moved)).filter(|met| !met.is_empty()).unwrap_or(range);
+            }
         }
     }
 

@@ -93,7 +93,9 @@ pub(super) fn forward(function: &mut Function) -> bool {
             .filter_map(|&source| loops.innermost(source))
             .find(|around| !around.contains(block));
         if let Some(around) = left {
-            known.retain(|&(_, value)| homes[value].is_none_or(|home| around.contains(home)));
+            // That goes for a narrow cell too, whose value would need narrowing in the loop.
+            let is_cheap = |cell: Cell, home| around.contains(home) && cell.shape.field(cell.field).bits() >= 32;
+            known.retain(|&(cell, value)| homes[value].is_none_or(|home| is_cheap(cell, home)));
         }
         if let Some(around) = loops.innermost(block).filter(|around| around.header == block && !known.is_empty()) {
             let stores = stores_in(function, around);
