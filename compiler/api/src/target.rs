@@ -105,7 +105,10 @@ pub(crate) fn entry_point(db: &Database, project: &Project, is_required: bool) -
     let entry = program.entry_points.first().or_else(|| program.values.iter().rfind(|def| def.is_statement())).copied();
     if entry.is_none() && is_required {
         let place = project.sources.last().and_then(|source| start_of(db, source.id));
-        let hint = "add `[<EntryPoint>]` and `let main _ = 0`; to check a library, use `clefc check`";
+        let hint = match program.designs[..] {
+            [] => "add `[<EntryPoint>]` and `let main _ = 0`; to check a library, use `clefc check`",
+            _ => "for its `[<HardwareModule>]`, name an FPGA board, as with `--board icebreaker`",
+        };
         return Err(problem(Code::EntryPoint, place, "this program has no entry point", hint));
     }
     Ok(entry)

@@ -45,7 +45,7 @@ pub(crate) fn top<'db>(db: &'db dyn Db, design: DesignKey<'db>) -> Outcome<Top> 
         context.constants(value).map_err(|stop| not_constant(value, stop))?;
     }
     let clock = &found(clock(db, design))?.name;
-    // A bound may be a constant only when seen through a call.
+    // A bound may be a constant only when seen through a call, and an array may be changed after it has passed one.
     elaborate(context, Loc::head(def), interface, clock, false)
         .or_else(|_| elaborate(context, Loc::head(def), interface, clock, true))
 }

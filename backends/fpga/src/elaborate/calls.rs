@@ -20,6 +20,8 @@ pub(crate) struct ModuleLogic {
     pub output_names: Vec<Name>,
     output_values: Vec<Values>,
     results: Form,
+    /// Whether its results are copies of arrays, which its caller then must not change, nor those that it gave.
+    gives_copies: bool,
     /// Whether a constant argument may save a multiplier, a divider, a shifter or a table.
     wants_constants: bool,
 }
@@ -38,7 +40,9 @@ fn logic<'db>(db: &'db dyn Db, key: ModuleKey<'db>) -> Option<ModuleLogic> {
     let inputs: Vec<Node> = arguments.wires.iter().map(|&ty| elaborator.builder.input(ty)).collect();
     let data = elaborator.import(arguments, &inputs, None);
     let given = (0..arguments.objects.len() as u32).collect();
-    let data = elaborator.inline(*instance, &data).ok()??;
+    let results = elaborator.inline(*instance, &data).ok()??;
+    let data = elaborator.merged_arrays(&results);
+    let gives_copies = data != results;
     let Export { form: results, wires, .. } =
         elaborator.export(&data, &context.named(*instance).results, &given, true)?;
 
@@ -50,7 +54,14 @@ fn logic<'db>(db: &'db dyn Db, key: ModuleKey<'db>) -> Option<ModuleLogic> {
     let output_names = wires.iter().map(|node| Name::new(paths.get(node).map_or("result", String::as_str))).collect();
     let output_values = wires.iter().map(|&node| elaborator.builder.values(node).clone()).collect();
     let logic = elaborator.builder.finish(&wires);
-    Some(ModuleLogic { wants_constants: wants_constants(db, &logic), logic, output_names, output_values, results })
+    Some(ModuleLogic {
+        wants_constants: wants_constants(db, &logic),
+        logic,
+        output_names,
+        output_values,
+        results,
+        gives_copies,
+    })
 }
 
 fn recursive<'db>(_: &'db dyn Db, _: salsa::Id, _: ModuleKey<'db>) -> Option<ModuleLogic> {
@@ -135,6 +146,7 @@ impl Elaborator<'_> {
         }
         let function = self.context.named(instance);
         let types: Vec<Scalar> = function.params().iter().map(|&param| function[param].ty).collect();
+        let arguments = &self.merged_arrays(arguments);
         let special = self.export(arguments, &types, &IndexSet::new(), true).filter(|found| !found.wires.is_empty())?;
         let general = self.export(arguments, &types, &IndexSet::new(), false)?;
         let db = self.context.view.db;
@@ -156,7 +168,16 @@ impl Elaborator<'_> {
             ),
         };
         let outputs: Vec<Node> = callee.logic.outputs.iter().enumerate().map(output).collect();
-        Some(self.import(&callee.results, &outputs, Some(&export.objects)))
+        let first = self.objects.len() as u32;
+        let results = self.import(&callee.results, &outputs, Some(&export.objects));
+        for id in export.objects.iter().copied().chain(first..self.objects.len() as u32) {
+            self.objects[id as usize].is_copied |= callee.gives_copies;
+        }
+        Some(results)
+    }
+
+    fn merged_arrays(&mut self, data: &[Datum]) -> Vec<Datum> {
+        data.iter().map(|datum| self.merged_array(datum).unwrap_or_else(|| datum.clone())).collect()
     }
 
     /// Makes the scalars and objects of a form. Without `given` they are arguments, which must not change.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use clef_ir::{BinaryOp, Condition, Constant, Object, Op, Scalar, Shape, Symbol};
+use clef_ir::{BinaryOp, Condition, Constant, Object, Op, Scalar, Shape, ShapeClass, Symbol};
 
 use super::Elaborator;
 use crate::Outcome;
@@ -43,6 +43,8 @@ pub(super) struct ObjectInfo {
     pub count: u32,
     /// Its contents, if it is immutable or belongs to the caller. Else they are in the heap.
     pub fixed: Option<Cells>,
+    /// Whether a copy stands in for it somewhere, so that it must not change any more.
+    pub is_copied: bool,
     pub is_named: bool,
 }
 
@@ -83,7 +85,7 @@ impl<'db> Elaborator<'db> {
         if fixed.is_none() {
             Rc::make_mut(&mut self.heap).insert(id, cells);
         }
-        self.objects.push(ObjectInfo { shape, count, fixed, is_named: false });
+        self.objects.push(ObjectInfo { shape, count, fixed, is_copied: false, is_named: false });
         self.pointer(Base::Own(id))
     }
 
@@ -204,7 +206,7 @@ impl<'db> Elaborator<'db> {
         let id = match target.base {
             Base::Null => return Ok(()),
             Base::Own(id) if self.objects[id as usize].shape != shape => return Ok(()),
-            Base::Own(id) if self.objects[id as usize].fixed.is_none() => id,
+            Base::Own(id) if self.objects[id as usize].fixed.is_none() && !self.objects[id as usize].is_copied => id,
             Base::Own(_) => {
                 let hint = "give the next state a changed copy, from `Array.updateAt` or `Array.copy`";
                 return self.refuse("logic cannot change its state or its inputs in place", hint);
@@ -225,6 +227,29 @@ impl<'db> Elaborator<'db> {
         }
         Rc::make_mut(&mut self.heap).insert(id, cells);
         Ok(())
+    }
+
+    /// One array in place of a choice among several of one length, so that it can pass through a module's ports.
+    pub(super) fn merged_array(&mut self, pointer: &Datum) -> Option<Datum> {
+        let size = |target: &Target| match target.base {
+            _ if self.builder.logic.constant(target.index) != Some(0) => None,
+            Base::Own(id) => Some((self.objects[id as usize].shape, self.objects[id as usize].count)),
+            Base::Symbol(symbol) => self.static_object(symbol).map(|object| (object.shape, object.count)),
+            Base::Null => None,
+        };
+        let [first, others @ ..] = pointer.targets() else { return None };
+        let (shape, count) = size(first).filter(|(shape, _)| shape.class() == ShapeClass::Element)?;
+        if others.is_empty() || others.iter().any(|other| size(other) != Some((shape, count))) {
+            return None;
+        }
+        let places = (0..count).flat_map(|element| (0..shape.field_count()).map(move |field| (element, field)));
+        let cells = places.map(|(element, field)| self.field(pointer, shape, element, field)).collect::<Option<_>>()?;
+        for target in pointer.targets() {
+            if let Base::Own(id) = target.base {
+                self.objects[id as usize].is_copied = true;
+            }
+        }
+        Some(self.add_object(shape, count, cells, true))
     }
 
     pub(super) fn same_address(&mut self, left: &Datum, right: &Datum) -> Node {

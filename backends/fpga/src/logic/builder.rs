@@ -163,7 +163,9 @@ impl Builder {
         if let Some(opposite) = self.negation(flag) {
             return self.mux(opposite, otherwise, then);
         }
+        let known = [self.constant(1), self.constant(0)];
         let arm = |node: Node, index: usize| match &self.logic.nodes[node] {
+            _ if node == flag => known[index - 1],
             NodeData { kind: Kind::Mux, args, .. } if args[0] == flag => args[index],
             _ => node,
         };

@@ -4,8 +4,10 @@
 //! flag and a table's index. No gate divides, and none can give an unknown bit.
 
 mod arithmetic;
+mod chains;
 mod narrow;
 mod pipeline;
+mod registers;
 mod tabulate;
 mod trim;
 mod wiring;
@@ -23,7 +25,6 @@ use crate::elaborate::module_logic;
 use crate::emit::Names;
 use crate::form::Module;
 use crate::ranges::{flat, module_ranges, ranges};
-use crate::timing::Delays;
 use crate::{DesignKey, UnitKey, board, checked};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -115,7 +116,7 @@ pub(crate) fn netlist<'db>(db: &'db dyn Db, unit: UnitKey<'db>) -> Netlist {
     let registers = logic.inputs[top.input_ports.len()..].iter();
     let widths = top.output_ports.iter().map(|port| port.width).chain(registers.map(|&node| values[node].width()));
     let open = trim::trim(&narrow::narrow(logic, values, &widths.collect::<Vec<_>>(), &headers), true);
-    pipeline::close(&open, top, latency, &Delays::of(board::family(db, design)))
+    registers::close(&open, top, latency, board::family(db, design))
 }
 
 #[salsa::tracked]

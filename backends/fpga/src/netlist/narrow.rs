@@ -4,6 +4,7 @@ use clef_ir::{BinaryOp, Condition, Scalar};
 use cranelift_entity::SecondaryMap;
 
 use super::arithmetic::Magnitude;
+use super::chains::Chains;
 use super::tabulate::{Plan, Tabulated};
 use super::wiring::{Number, Wiring};
 use super::{GateOp, Header, Netlist, Wire};
@@ -20,8 +21,14 @@ pub(super) fn narrow<'a>(
 ) -> Netlist {
     let Some(first) = logic.nodes.values().next() else { return Netlist::default() };
     let plan = Plan::new(logic, values.clone());
-    let mut narrower =
-        Narrower { logic, plan: &plan, headers, wiring: Wiring::new(first.loc), made: SecondaryMap::new() };
+    let mut narrower = Narrower {
+        logic,
+        plan: &plan,
+        chains: Chains::new(logic, &plan),
+        headers,
+        wiring: Wiring::new(first.loc),
+        made: SecondaryMap::new(),
+    };
     for (node, data) in
         logic.nodes.iter().filter(|&(node, data)| plan.is_used(node) || matches!(data.kind, Kind::Input(_)))
     {
@@ -40,6 +47,7 @@ pub(super) fn narrow<'a>(
 struct Narrower<'a, 'p> {
     logic: &'a Logic,
     plan: &'p Plan<'a>,
+    chains: Chains<'a>,
     headers: &'a dyn Fn(Module) -> &'a Header,
     wiring: Wiring,
     made: SecondaryMap<Node, Option<Number>>,
@@ -79,6 +87,12 @@ impl Narrower<'_, '_> {
                 let wire = self.wiring.gate(GateOp::Output(index), port.width, &[self.number(args[0]).wire]);
                 self.wiring.name(wire, data.name.filter(|_| port.width <= width));
                 self.wiring.fit(Number { wire, is_signed: port.is_signed }, width)
+            }
+            Kind::Binary(op) if let Some(terms) = self.chains.terms(node) => {
+                let terms: Vec<_> =
+                    terms.iter().map(|&term| (self.number(term), self.plan.values[term].clone())).collect();
+                let (whole, _) = self.wiring.tree(op, data.ty, &terms, width);
+                self.wiring.fit(whole, width)
             }
             Kind::Binary(op) => self.binary(op, data.ty, args[0], args[1], width),
             Kind::Compare(condition) => match [args[0], args[1]].map(|arg| self.plan.values[arg].only()) {

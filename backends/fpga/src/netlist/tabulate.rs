@@ -106,6 +106,10 @@ impl<'a> Plan<'a> {
         self.uses[node] > 0
     }
 
+    pub fn has_one_use(&self, node: Node) -> bool {
+        self.uses[node] == 1
+    }
+
     pub fn table(&self, node: Node) -> Option<&Tabulated> {
         self.tables.get(&node)
     }

@@ -6,6 +6,8 @@
 
 use clef_front::Loc;
 use clef_ir::analysis::Interval;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 use super::NodeValues;
 use super::refine::{Refiner, Supports, magnitude};
@@ -65,7 +67,8 @@ struct Solver<'a> {
     logic: &'a Logic,
     values: NodeValues,
     supports: Supports,
-    comparisons: Vec<[Node; 2]>,
+    /// Each subject with its limit, by the one input that the subject depends on, if there is just one.
+    comparisons: FxHashMap<Option<Node>, Vec<[Node; 2]>>,
 }
 
 impl<'a> Solver<'a> {
@@ -75,9 +78,18 @@ impl<'a> Solver<'a> {
             let own = if let Kind::Input(index) = data.kind { 1 << (index % u64::BITS) } else { 0 };
             supports.push(data.args.iter().fold(own, |all, &arg| all | supports[arg]));
         }
-        let comparisons = logic.nodes.values().filter(|data| matches!(data.kind, Kind::Compare(_)));
-        let comparisons =
-            comparisons.flat_map(|data| [[data.args[0], data.args[1]], [data.args[1], data.args[0]]]).collect();
+        let mut sources: SecondaryMap<Node, Option<Node>> = SecondaryMap::new();
+        let mut comparisons: FxHashMap<Option<Node>, Vec<[Node; 2]>> = FxHashMap::default();
+        for (node, data) in &logic.nodes {
+            let mut varying = data.args.iter().filter(|&&arg| supports[arg] != 0).map(|&arg| sources[arg]);
+            let shared = varying.next().flatten().filter(|&first| varying.all(|source| source == Some(first)));
+            sources[node] = if let Kind::Input(_) = data.kind { Some(node) } else { shared };
+            if let (Kind::Compare(_), &[left, right]) = (data.kind, &data.args[..]) {
+                for pair in [[left, right], [right, left]].into_iter().filter(|pair| supports[pair[0]] != 0) {
+                    comparisons.entry(sources[pair[0]]).or_default().push(pair);
+                }
+            }
+        }
         Self { logic, values: logic.nodes.keys().map(|_| Values::NONE).collect(), supports, comparisons }
     }
 
@@ -100,7 +112,7 @@ impl<'a> Solver<'a> {
 
     /// Computes every node that the changed ones lead to, even past one that stays the same: its refinements may not.
     fn propagate(&mut self, changed: Option<&[Node]>) {
-        let mut is_stale = cranelift_entity::SecondaryMap::with_default(changed.is_none());
+        let mut is_stale = SecondaryMap::with_default(changed.is_none());
         changed.into_iter().flatten().for_each(|&node| is_stale[node] = true);
         for (node, data) in self.logic.nodes.iter().filter(|(_, data)| !matches!(data.kind, Kind::Input(_))) {
             is_stale[node] |= data.args.iter().any(|&arg| is_stale[arg]);
@@ -118,7 +130,8 @@ impl<'a> Solver<'a> {
             let is_independent = self.supports[limit] & support == 0 || self.values[limit].count() <= Values::FEW;
             uses_thresholds && self.supports[subject] & support != 0 && is_independent
         };
-        for &[_, limit] in self.comparisons.iter().filter(is_limit) {
+        let candidates = [Some(register), None].map(|source| self.comparisons.get(&source));
+        for &[_, limit] in candidates.into_iter().flatten().flatten().filter(is_limit) {
             let Interval { low, high } = self.values[limit].range;
             for threshold in [low, high].into_iter().flat_map(|end| [-1, 0, 1].map(|step| end.saturating_add(step))) {
                 wide.high = if threshold >= grown.high { wide.high.min(threshold) } else { wide.high };

@@ -208,7 +208,7 @@ impl fmt::Display for Design {
         }
         let range = |Register { low, high, is_bounded, .. }: &Register| match is_bounded {
             true => format!("{low} .. {high}"),
-            false => "no bound: wraps".to_owned(),
+            false => format!("{low} .. {high}, no bound"),
         };
         let names = self.registers.iter().map(|register| register.name.chars().count()).fold(8, usize::max);
         let ranges = self.registers.iter().map(|register| range(register).len()).fold(5, usize::max);

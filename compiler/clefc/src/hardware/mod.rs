@@ -39,7 +39,9 @@ fn line(location: &Location) -> Value {
 /// What ends the message of a build.
 pub fn summary(design: &Design) -> String {
     let bits: u32 = design.registers.iter().map(|register| register.width).sum();
-    let speed = design.slowest().map(|path| format!(", estimated to run at up to {} MHz", path.hertz() / 1_000_000));
+    let speed = design
+        .slowest()
+        .map(|path| format!(", estimated to run at up to {} MHz", (path.hertz() / 100_000) as f64 / 10.0));
     format!("{bits} bits of state{}", speed.unwrap_or_default())
 }
 

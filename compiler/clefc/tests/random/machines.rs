@@ -156,6 +156,11 @@ impl Generator {
                     (0..self.rng.i32(2..7)).map(|case| format!("| {case} -> {} ", self.constant())).collect();
                 format!("(match {left} with {arms}| _ -> {right})")
             }
+            17 => {
+                let (op, terms) =
+                    (self.choose(&["+", "+", "&&&", "|||", "^^^"]), self.list(4, |generator, _| generator.number(1)));
+                format!("(List.fold ({op}) {left} [ {terms}; {right} ])")
+            }
             _ if self.functions > 0 => {
                 format!("(f{} {left} {right} {})", self.rng.usize(..self.functions), self.flag(depth))
             }

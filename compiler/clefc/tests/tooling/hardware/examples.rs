@@ -54,6 +54,14 @@ fn a_step_without_inputs_or_outputs_shows_its_state() {
 }
 
 #[test]
+fn an_array_that_a_function_has_chosen_is_still_the_one_that_it_was_given() {
+    let declarations = "let choose (flag: bool) (first: int[]) (second: int[]) = if flag then first else second";
+    let step = "fun (n: int) (flag: bool) -> let a, b = [| n |], [| 7 |] in let c = choose flag a b in a.[0] <- 1; c.[0] <- c.[0] + 2; 5, (a.[0], b.[0])";
+    let outputs = Bench::new(&design(declarations, "0", step), None).unwrap().run(&vec![vec![1], vec![0]]).unwrap();
+    assert_eq!(outputs, [[3, 7], [1, 9]]);
+}
+
+#[test]
 fn names_that_verilog_reserves_or_cannot_spell_stay_apart() {
     let declarations = "type State = { reg: byte; ``größe x``: byte; ``gr e x``: byte; started: bool }\n\
                         let ``end`` (wire: byte) (``a; b``: byte) = wire + ``a; b``";

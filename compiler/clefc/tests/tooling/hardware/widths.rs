@@ -90,6 +90,27 @@ fn arithmetic_on_few_values_is_tabulated() {
 }
 
 #[test]
+fn a_long_sum_is_a_tree_and_moved_bits_take_no_time() {
+    let depth = |source: &str| build(source).design.unwrap().slowest().unwrap().depth();
+    let step = "fun (held: int[]) (x: sbyte) -> Array.append [| int x |] held.[..62], Array.sum held";
+    assert_eq!(depth(&design("", "Array.create 64 0", step)), 6);
+    assert!(depth(&example("crc")) < 8);
+}
+
+#[test]
+fn hundreds_of_counters_each_get_their_own_limit() {
+    let step = "fun (counts: int[]) (go: bool) -> Array.mapi (fun i n -> if n = 20 + 3 * i then 0 elif go then n + 1 else n) counts";
+    let registers = build(&design("", "Array.create 300 0", step)).design.unwrap().registers;
+    assert!(registers.iter().map(|register| register.high).eq((20..).step_by(3).take(300)));
+}
+
+#[test]
+fn functions_that_choose_between_arrays_are_modules() {
+    let text = verilog(&build(&example("fifo")));
+    assert!(["push", "pop", "step"].iter().all(|name| text.contains(&format!("module Fifo_{name} ("))), "{text}");
+}
+
+#[test]
 fn a_function_that_is_called_three_times_is_one_module() {
     let text =
         verilog(&build(&design("let bump (x: byte) = x + 3uy", "0uy", "fun n (x: byte) -> bump (bump n) ^^^ bump x")));
