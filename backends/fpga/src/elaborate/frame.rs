@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use clef_ir::analysis::{Graph, Loops};
-use clef_ir::{Block, Exit, ExitKind, Function, Instance, Op, Value};
+use clef_ir::{Block, Callee, Exit, ExitKind, Function, Instance, Op, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use indexmap::IndexSet;
 use smallvec::{SmallVec, smallvec};
@@ -18,7 +18,9 @@ use crate::logic::Node;
 
 /// How often a loop may test a wire to know whether it ends.
 const MOST_EXITS: usize = 2048;
-const DEEPEST_CALLS: u32 = 1024;
+const DEEPEST_CALLS: usize = 1024;
+/// Up to this many conditions are searched for a contradiction.
+const MOST_CONDITIONS: usize = 72;
 
 /// When a block runs: the headers of the loops around it, then the block itself.
 type Turn = SmallVec<[u32; 4]>;
@@ -62,12 +64,13 @@ struct Frame<'db> {
     waiting: BTreeMap<Turn, (Option<Block>, Vec<Flow>)>,
     /// The place of the call.
     loc: clef_front::Loc,
+    is_recursive: bool,
 }
 
 impl<'db> Elaborator<'db> {
     /// The results of a function whose code becomes part of the caller's logic. None if it always traps.
     pub(crate) fn inline(&mut self, instance: Instance, arguments: &[Datum]) -> Outcome<Option<Vec<Datum>>> {
-        if self.depth == DEEPEST_CALLS {
+        if self.calls.len() == DEEPEST_CALLS {
             let hint = format!("a constant has to end it within {DEEPEST_CALLS} calls; or do one step in each cycle");
             return self.refuse("this recursion has no constant bound", &hint);
         }
@@ -79,12 +82,13 @@ impl<'db> Elaborator<'db> {
             values: vec![None; plan.function.values.len()],
             paths: Paths::new(self.builder.constant(1), loc),
             waiting: BTreeMap::new(),
+            is_recursive: self.calls.contains(&instance),
             plan,
             loc,
         };
-        self.depth += 1;
+        self.calls.push(instance);
         let results = self.run_frame(&mut frame, arguments);
-        self.depth -= 1;
+        self.calls.pop();
         self.builder.loc = loc;
         results
     }
@@ -117,7 +121,7 @@ impl<'db> Elaborator<'db> {
             self.at(inst.loc);
             let operands = self.operands(frame, &inst.args);
             let result = match inst.op {
-                Op::Call(callee) => self.call(callee, &operands)?.map(|results| {
+                Op::Call(callee) => self.call_on(frame, path, callee, &operands)?.map(|results| {
                     returned = results;
                     self.undefined(inst.ty)
                 }),
@@ -136,6 +140,27 @@ impl<'db> Elaborator<'db> {
         self.leave(frame, block, path)
     }
 
+    fn call_on(
+        &mut self,
+        frame: &Frame,
+        path: usize,
+        callee: Callee,
+        arguments: &[Datum],
+    ) -> Outcome<Option<Vec<Datum>>> {
+        let outer = self.enter_path(frame, path);
+        let results = self.call(callee, arguments);
+        self.conditions.truncate(outer);
+        results
+    }
+
+    /// Adds a path's conditions, and gives how many there were before.
+    fn enter_path(&mut self, frame: &Frame, path: usize) -> usize {
+        let outer = self.conditions.len();
+        self.conditions.extend(frame.paths.flags(path).take(MOST_CONDITIONS.saturating_sub(outer)));
+        self.conditions[outer..].reverse();
+        outer
+    }
+
     fn operands(&mut self, frame: &Frame, values: &[Value]) -> Vec<Datum> {
         let function = frame.plan.function;
         let read = |&value: &Value| match (&frame.values[value.index()], function.as_constant(value)) {
@@ -151,7 +176,7 @@ impl<'db> Elaborator<'db> {
         let operands = self.operands(frame, &exit.args);
         let results = match exit.kind {
             ExitKind::Return => Some(operands),
-            ExitKind::TailCall(callee) => self.call(callee, &operands)?,
+            ExitKind::TailCall(callee) => self.call_on(frame, path, callee, &operands)?,
             ExitKind::Trap | ExitKind::Unreachable => None,
             _ => return self.take_edges(frame, block, path, &operands),
         };
@@ -171,8 +196,17 @@ impl<'db> Elaborator<'db> {
         let plan = frame.plan.clone();
         let exit = &plan.function[block].exit;
         let flags = self.edge_flags(exit, operands);
-        let taken: Vec<_> =
+        let mut taken: Vec<_> =
             exit.edges.iter().zip(flags).filter(|edge| self.builder.values(edge.1).contains(1)).collect();
+        // A count down from 0 to 3 ends only because it cannot differ from zero four times over.
+        if taken.len() == 2 && (frame.is_recursive || !plan.nests[block].is_empty()) {
+            let outer = self.enter_path(frame, path);
+            if (1..MOST_CONDITIONS).contains(&self.conditions.len()) {
+                taken.retain(|edge| self.builder.may_all_hold(self.conditions.iter().copied().chain([edge.1])));
+                self.spend(self.conditions.len().pow(2) / 16)?;
+            }
+            self.conditions.truncate(outer);
+        }
         let heap = std::mem::take(&mut self.heap);
         if taken.is_empty() {
             frame.paths.end(path);

@@ -40,7 +40,10 @@ pub(crate) struct Elaborator<'db> {
     plans: FxHashMap<Instance, Rc<Plan<'db>>>,
     leaves: FxHashMap<Ty, Rc<[Leaf]>>,
     steps: u32,
-    depth: u32,
+    /// The calls that are being run, the innermost last.
+    calls: Vec<Instance>,
+    /// The flags of the branches that lead to those calls, in their order.
+    conditions: Vec<Node>,
 }
 
 impl<'db> Elaborator<'db> {
@@ -54,7 +57,8 @@ impl<'db> Elaborator<'db> {
             plans: FxHashMap::default(),
             leaves: FxHashMap::default(),
             steps: 0,
-            depth: 0,
+            calls: Vec::new(),
+            conditions: Vec::new(),
         }
     }
 

@@ -45,6 +45,12 @@ impl Paths {
         self.0.len() - 1
     }
 
+    /// The flags of the branches that lead to a path, the last first.
+    pub fn flags(&self, path: usize) -> impl Iterator<Item = Node> {
+        let way = std::iter::successors(Some(path), |&index| Some(self.0[index].parent));
+        way.take_while(|&index| index != Self::ROOT).map(|index| self.0[index].flag)
+    }
+
     /// The path traps.
     pub fn end(&mut self, mut path: usize) {
         while path != Self::ROOT && self.0[path].open == 0 {

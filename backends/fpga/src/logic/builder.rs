@@ -10,14 +10,14 @@ use internment::Intern;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Kind, Logic, Node, NodeData, Operands, Values};
+use super::{Kind, Logic, Node, NodeData, NodeValues, Operands, Refiner, Values};
 
 pub(crate) struct Builder {
     pub logic: Logic,
     /// The place that new nodes get.
     pub loc: Loc,
     /// What each node can be, whatever the inputs are.
-    values: PrimaryMap<Node, Values>,
+    values: NodeValues,
     known: FxHashMap<(Kind, Scalar, Operands), Node>,
 }
 
@@ -28,6 +28,10 @@ impl Builder {
 
     pub fn values(&self, node: Node) -> &Values {
         &self.values[node]
+    }
+
+    pub fn may_all_hold(&self, flags: impl IntoIterator<Item = Node>) -> bool {
+        Refiner::new(&self.logic, &self.values, None).may_all_hold(flags)
     }
 
     /// The first name that a node gets stays.

@@ -5,6 +5,7 @@
 //! Only [`Kind::Mux`], [`Kind::Select`] and an `And` with zero give a value when an operand has none.
 
 mod builder;
+mod refine;
 mod values;
 
 use clef_front::{Loc, Name};
@@ -14,6 +15,7 @@ use internment::Intern;
 use smallvec::SmallVec;
 
 pub(crate) use self::builder::Builder;
+pub(crate) use self::refine::{Refiner, Supports, magnitude};
 pub(crate) use self::values::{Values, bits_of};
 use crate::form::Module;
 
@@ -22,6 +24,8 @@ pub(crate) struct Node(u32);
 entity_impl!(Node, "n");
 
 pub(crate) type Operands = SmallVec<[Node; 3]>;
+
+pub(crate) type NodeValues = PrimaryMap<Node, Values>;
 
 /// Operands come before their users.
 #[derive(Clone, Default, PartialEq, Eq)]

@@ -9,8 +9,7 @@ use super::tabulate::{Plan, Tabulated};
 use super::wiring::{Number, Wiring};
 use super::{GateOp, Header, Netlist, Wire};
 use crate::form::Module;
-use crate::logic::{Kind, Logic, Node, NodeData, Values, bits_of};
-use crate::ranges::NodeValues;
+use crate::logic::{Kind, Logic, Node, NodeData, NodeValues, Values, bits_of};
 
 /// The first outputs get `widths`, and the rest their own.
 pub(super) fn narrow<'a>(

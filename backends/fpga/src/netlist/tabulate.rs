@@ -11,8 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::arithmetic::signed_digits;
-use crate::logic::{Kind, Logic, Node, Operands, Values, bits_of};
-use crate::ranges::NodeValues;
+use crate::logic::{Kind, Logic, Node, NodeValues, Operands, Values, bits_of};
 
 const MOST_INDEX_BITS: u32 = 10;
 const MOST_LEAVES: usize = 4;

@@ -9,10 +9,8 @@ use clef_ir::analysis::Interval;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::NodeValues;
-use super::refine::{Refiner, Supports, magnitude};
 use crate::design::Register;
-use crate::logic::{Kind, Logic, Node, Values, bits_of};
+use crate::logic::{Kind, Logic, Node, NodeValues, Refiner, Supports, Values, bits_of, magnitude};
 
 /// A register that only copies another needs a few exact rounds.
 const EXACT_ROUNDS: u32 = 2;
@@ -94,7 +92,7 @@ impl<'a> Solver<'a> {
     }
 
     fn refiner(&self) -> Refiner<'_> {
-        Refiner::new(self.logic, &self.values, &self.supports)
+        Refiner::new(self.logic, &self.values, Some(&self.supports))
     }
 
     /// Gives each register new values, and tells whether any differ.

@@ -5,20 +5,16 @@
 
 mod fixpoint;
 mod flatten;
-mod refine;
 
 use clef_front::{Db, Loc};
 use clef_ir::analysis::Interval;
-use cranelift_entity::PrimaryMap;
 use indexmap::IndexMap;
 
 pub(crate) use self::flatten::flat;
 use crate::design::{interface, top};
 use crate::form::Module;
-use crate::logic::{Node, Values};
+use crate::logic::{NodeValues, Values};
 use crate::{DesignKey, UnitKey, checked};
-
-pub(crate) type NodeValues = PrimaryMap<Node, Values>;
 
 #[derive(PartialEq, Eq)]
 pub(crate) struct Ranges {

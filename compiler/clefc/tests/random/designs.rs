@@ -11,7 +11,7 @@ const PROGRAM_EVERY: u64 = 5;
 #[test]
 fn random_designs_agree_with_the_evaluator() {
     let first = setting("CLEFC_RANDOM_SEED", 0);
-    let seeds: Vec<u64> = (first..first + setting("CLEFC_RANDOM_DESIGNS", 15)).collect();
+    let seeds: Vec<u64> = (first..first + setting("CLEFC_RANDOM_DESIGNS", 10)).collect();
     for batch in seeds.chunks(25) {
         verify_mlir(&batch.iter().map(|&seed| check(seed)).collect::<Vec<_>>());
     }

@@ -4,6 +4,7 @@ mod bench;
 mod commands;
 mod edits;
 mod examples;
+mod language;
 mod refusals;
 mod widths;
 

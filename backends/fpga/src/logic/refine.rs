@@ -1,4 +1,4 @@
-//! The values of a multiplexer, with each arm computed again under what its condition tells.
+//! What conditions tell of other nodes: each arm of a multiplexer is computed again under its own.
 
 use clef_front::Loc;
 use clef_ir::analysis::Interval;
@@ -6,26 +6,26 @@ use clef_ir::{BinaryOp, Condition};
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
-use super::NodeValues;
-use crate::logic::{Kind, Logic, Node, NodeData, Values};
+use super::{Kind, Logic, Node, NodeData, NodeValues, Values};
 
 /// How many nodes are computed again for one arm. Past that their unrefined values stand in.
 const BUDGET: u32 = 96;
 
 /// For each node, a bit for each input that it depends on. Inputs share bits, so this may name too many.
-pub(super) type Supports = PrimaryMap<Node, u64>;
+pub(crate) type Supports = PrimaryMap<Node, u64>;
 
-pub(super) struct Refiner<'a> {
+pub(crate) struct Refiner<'a> {
     logic: &'a Logic,
     /// What holds under no condition.
     known: &'a NodeValues,
-    supports: &'a Supports,
+    /// Without them, any node may depend on any input.
+    supports: Option<&'a Supports>,
     facts: Vec<(Node, Values)>,
     budget: u32,
 }
 
 impl<'a> Refiner<'a> {
-    pub fn new(logic: &'a Logic, known: &'a NodeValues, supports: &'a Supports) -> Self {
+    pub fn new(logic: &'a Logic, known: &'a NodeValues, supports: Option<&'a Supports>) -> Self {
         Self { logic, known, supports, facts: Vec::new(), budget: BUDGET }
     }
 
@@ -65,11 +65,24 @@ impl<'a> Refiner<'a> {
         }
         let values = self.value(node);
         let is_test = |&&(fact, _): &&(Node, Values)| {
-            matches!(self.logic.nodes[fact].kind, Kind::Compare(_)) && self.supports[fact] & self.supports[node] != 0
+            matches!(self.logic.nodes[fact].kind, Kind::Compare(_)) && self.support(fact) & self.support(node) != 0
         };
         let test = self.facts.iter().rfind(is_test).filter(|_| values != self.known[node]);
         let own = if args.is_empty() { around } else { *loc };
         (values, test.map_or(own, |&(test, _)| self.logic.nodes[test].loc))
+    }
+
+    /// False only if the flags cannot all be set at once.
+    pub fn may_all_hold(mut self, flags: impl IntoIterator<Item = Node>) -> bool {
+        const BUDGET_PER_FLAG: u32 = 8;
+        flags.into_iter().all(|flag| {
+            self.budget = BUDGET_PER_FLAG;
+            self.assume(flag, true)
+        })
+    }
+
+    fn support(&self, node: Node) -> u64 {
+        self.supports.map_or(u64::MAX, |supports| supports[node])
     }
 
     fn spend(&mut self) -> bool {
@@ -82,9 +95,9 @@ impl<'a> Refiner<'a> {
         // The condition of `a && b` is made after both arms, and may still tell something inside them.
         let is_mux = self.logic.nodes[node].kind == Kind::Mux;
         let reaches =
-            |&(fact, _): &(Node, Values)| (fact < node || is_mux) && self.supports[fact] & !self.supports[node] == 0;
+            |&(fact, _): &(Node, Values)| (fact < node || is_mux) && self.support(fact) & !self.support(node) == 0;
         if values.count() > 1
-            && !self.logic.nodes[node].args.is_empty()
+            && !matches!(self.logic.nodes[node].kind, Kind::Input(_) | Kind::Output(_))
             && self.facts.iter().any(reaches)
             && self.spend()
         {
@@ -180,6 +193,6 @@ impl<'a> Refiner<'a> {
     }
 }
 
-pub(super) fn magnitude(values: &Values) -> Option<i64> {
+pub(crate) fn magnitude(values: &Values) -> Option<i64> {
     (!values.is_empty()).then(|| values.range.high.max(!values.range.low))
 }
