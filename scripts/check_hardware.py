@@ -166,14 +166,15 @@ def check_pins(clefc: Path, work: Path, xdc: Path, pcf: Path) -> bool:
 
 
 def check_timing(clefc: Path, work: Path, devices: list[str]) -> bool:
-    """The estimate may be up to 30% above nextpnr's rate for seed 1, and any amount below it."""
+    """The estimate may be up to 30% above nextpnr's rate for the first seed that routes, and any amount below it."""
     results = []
     for example in sorted(EXAMPLES.glob("*.clef")):
         for device in devices:
             (work / "board.clef").write_text(f'let board = {{ Icebreaker.board with Device = "{device}" }}\n')
             design = build(clefc, example, work, "--board", work / "board.clef")
             counts = cells(work / f"{example.stem}.sv", f"synth_ice40 -top {design['top']}")
-            estimate, routed = design["between_registers"]["hertz"] / 1e6, route(work, device, 12, 1)
+            estimate = design["between_registers"]["hertz"] / 1e6
+            routed = next(filter(None, (route(work, device, 12, seed) for seed in SEEDS)), 0)
             area = f"{counts['SB_LUT4']:4} LUTs {total(counts, 'SB_DFF'):4} FFs"
             finding = f"{example.stem:10} {area} {device}: {estimate:6.1f} MHz estimated, {routed:6.1f} routed"
             results.append(require(estimate <= 1.3 * routed, f"{finding}, ratio {estimate / max(routed, 1):.2f}"))

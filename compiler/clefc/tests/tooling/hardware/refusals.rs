@@ -13,8 +13,8 @@ fn assert_refused(declarations: &str, initial: &str, step: &str, code: &str, mes
 fn assert_refused_at(line: u32, source: &str, code: &str, message: &str) {
     let folder = Folder::with(&[("app.clef", source)]);
     let events = folder.clefc("build app.clef --board icebreaker --message-format json").exits(1).events();
-    let error = events.iter().find(|event| event["severity"] == "error").unwrap();
-    assert!(error["message"].as_str().unwrap().contains(message), "{source}\n{error}");
+    let error = events.iter().find(|event| event["severity"] == "error").expect("there is an error");
+    assert!(error["message"].as_str().expect("it is text").contains(message), "{source}\n{error}");
     assert_eq!(
         (&error["code"], &error["file"], &error["line"]),
         (&code.into(), &"app.clef".into(), &line.into()),
