@@ -1,5 +1,6 @@
 //! Firmware images: reachability, the stack bound, layout, relocation, debug information and the file formats.
 
+mod costs;
 mod debug;
 mod elf;
 pub mod formats;
@@ -13,6 +14,7 @@ mod stack;
 mod usage;
 mod walk;
 
+pub use costs::FunctionCost;
 pub use debug::code::{CodeDebug, Held, SavedRegisters, Storage, VariablePlaces};
 pub use elf::Architecture;
 pub use fragment::{CallTarget, Fragment, Relocation, RelocationKind, StackUse, long_branch};

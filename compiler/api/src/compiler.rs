@@ -1,17 +1,24 @@
 //! The driver: brings the inputs up to date, settles the front end, and runs the target's leg if that found no error.
 
+mod editing;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clef_front::gateway::Publisher;
 use rustc_hash::FxHashMap;
 
+pub use self::editing::Inspection;
 use crate::assets::Assets;
 use crate::database::Database;
 use crate::firmware::Firmware;
+use crate::host::normalised;
 use crate::hosted::Hosted;
+use crate::overlays::Overlays;
 use crate::project::{self, Project};
 use crate::report::{Problem, located, place_of};
+use crate::snapshot::{Files, Snapshot};
 use crate::target::{Request, Target, chosen_tests};
 use crate::{Host, Report, Severity, Simulation, hardware, with_large_stack};
 
@@ -78,7 +85,7 @@ pub(crate) enum Job {
 const FEWEST_LEFTOVERS: usize = 1000;
 
 pub struct Compiler {
-    host: Box<dyn Host>,
+    host: Overlays,
     entry: PathBuf,
     options: Options,
     db: Database,
@@ -89,6 +96,8 @@ pub struct Compiler {
     assets: Assets,
     /// The most definitions and symbols that one build has had.
     largest_program: usize,
+    /// The last one, unless it is cancelled.
+    snapshot: Option<Snapshot>,
 }
 
 /// What has been read from the host, and what has to be read again.
@@ -98,7 +107,8 @@ struct Inputs {
     project: Option<Result<Project, Box<Problem>>>,
     folder: PathBuf,
     manifests: Vec<PathBuf>,
-    /// Indexes into the project's sources.
+    files: Arc<Files>,
+    /// Indexes into the project's sources, by normalised path.
     by_path: FxHashMap<PathBuf, usize>,
     unread: Vec<usize>,
     unreadable: BTreeMap<usize, Box<Problem>>,
@@ -110,7 +120,7 @@ impl Compiler {
         let db = Database::new();
         let firmware = Firmware::new(&db);
         Self {
-            host: Box::new(host),
+            host: Overlays::over(host),
             entry: entry.into(),
             options,
             db,
@@ -120,6 +130,7 @@ impl Compiler {
             inputs: Inputs::default(),
             assets: Assets::default(),
             largest_program: 0,
+            snapshot: None,
         }
     }
 
@@ -132,8 +143,9 @@ impl Compiler {
 
     /// Tells the compiler that one of [`Self::inputs`] has changed, appeared or gone.
     pub fn file_changed(&mut self, path: &Path) {
+        self.cancel_snapshots();
         let is_asset = self.assets.forget(path);
-        match self.inputs.by_path.get(path) {
+        match self.inputs.by_path.get(&normalised(path)) {
             Some(&index) => self.inputs.unread.push(index),
             None if is_asset && !self.inputs.manifests.iter().any(|manifest| manifest == path) => {}
             None => self.everything_changed(),
@@ -142,6 +154,7 @@ impl Compiler {
 
     /// Reads every input again at the next build. Only what differs is compiled again.
     pub fn everything_changed(&mut self) {
+        self.cancel_snapshots();
         self.inputs.project = None;
         self.assets.forget_all();
     }
@@ -149,15 +162,17 @@ impl Compiler {
     /// Reads the manifests, if they have changed. A build does this itself.
     pub fn load(&mut self) {
         if self.inputs.project.is_none() {
-            let (project, folder, manifests) = project::load(&*self.host, &self.entry, self.options.board.as_deref());
+            let (project, folder, manifests) = project::load(&self.host, &self.entry, self.options.board.as_deref());
             let sources = project.iter().flat_map(|project| &project.sources);
-            let by_path: FxHashMap<PathBuf, usize> = sources.map(|source| source.path.clone()).zip(0..).collect();
+            let count = sources.clone().count();
+            let by_path: FxHashMap<PathBuf, usize> = sources.map(|source| normalised(&source.path)).zip(0..).collect();
             project.iter().for_each(|project| self.publisher.set_packages(project.packages.clone()));
             self.inputs = Inputs {
+                files: Arc::new(Files::new(&folder, project.as_ref().ok())),
                 project: Some(project),
                 folder,
                 manifests,
-                unread: (0..by_path.len()).collect(),
+                unread: (0..count).collect(),
                 by_path,
                 unreadable: BTreeMap::new(),
             };
@@ -182,7 +197,7 @@ impl Compiler {
 
     /// Reads those again, and tells whether any has changed. A watcher needs this for one that it has only just learnt of.
     pub fn refresh_assets(&mut self) -> bool {
-        self.assets.refresh(&*self.host)
+        self.assets.refresh(&self.host)
     }
 
     /// The folder that the paths in diagnostics count from. It is known once the project is loaded.
@@ -216,7 +231,7 @@ impl Compiler {
             && let Ok(Some(Target::Hardware(board))) = Target::choose(&self.db, project, &self.options, Job::Check)
             && let Ok(Some(design)) = hardware::design_key(&self.db, project, board, false)
         {
-            cycles = with_large_stack(|| hardware::simulate(&self.db, &*self.host, design, simulation, &mut problems))?;
+            cycles = with_large_stack(|| hardware::simulate(&self.db, &self.host, design, simulation, &mut problems))?;
         }
         report.diagnostics.extend(problems.into_iter().map(Into::into));
         Ok((report, cycles))
@@ -230,6 +245,7 @@ impl Compiler {
     fn run(&mut self, job: Job) -> Report {
         let mut report = Report::default();
         with_large_stack(|| {
+            self.cancel_snapshots();
             self.drop_leftovers();
             let problems = self.compile(job, &mut report).err().unwrap_or_default();
             report.diagnostics.extend(problems.into_iter().map(Into::into));
@@ -258,7 +274,7 @@ impl Compiler {
         self.read_inputs()?;
         self.publisher.settle(&mut self.db);
         let Some(Ok(project)) = &self.inputs.project else { return Ok(()) };
-        let missing = self.assets.publish(&mut self.db, &mut self.publisher, &*self.host, project);
+        let missing = self.assets.publish(&mut self.db, &mut self.publisher, &self.host, project);
         let stale = self.publisher.take_stale();
         self.hosted.invalidate(&stale);
         self.firmware.invalidate(stale);
@@ -277,7 +293,7 @@ impl Compiler {
             self.firmware.invalidate_all();
             self.hosted.invalidate_all();
         }
-        let request = Request { db: &mut self.db, host: &*self.host, project, options: &self.options, job };
+        let request = Request { db: &mut self.db, host: &self.host, project, options: &self.options, job };
         match target {
             Some(Target::Firmware(board)) => self.firmware.run(request, board, report)?,
             Some(Target::Host(board)) => self.hosted.run(request, board, report)?,
@@ -314,7 +330,7 @@ impl Compiler {
         for index in self.inputs.unread.drain(..) {
             let source = &project.sources[index];
             self.inputs.unreadable.remove(&index);
-            match project::read_text(&*self.host, &source.path, source.id.path().as_ref(), source.listed_at.as_ref()) {
+            match project::read_text(&self.host, &source.path, source.id.path().as_ref(), source.listed_at.as_ref()) {
                 Ok(text) => self.publisher.set_text(&mut self.db, source.id, &text),
                 Err(problem) => drop(self.inputs.unreadable.insert(index, problem)),
             }

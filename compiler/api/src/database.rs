@@ -23,6 +23,7 @@ pub(crate) struct Database {
     storage: salsa::Storage<Self>,
     gateway: Arc<Gateway>,
     executed: Arc<Mutex<Vec<salsa::DatabaseKeyIndex>>>,
+    pub stop: Option<crate::cancellation::Stop>,
 }
 
 #[salsa::db]
@@ -36,6 +37,13 @@ impl clef_front::Db for Database {
 
     fn spread(&self, count: usize, work: &(dyn Fn(&dyn clef_front::Db, usize) + Sync)) {
         crate::workers::spread(self, count, |db, index| work(db, index));
+    }
+
+    fn checkpoint(&self) {
+        salsa::Database::unwind_if_revision_cancelled(self);
+        if self.stop.as_ref().is_some_and(|should_stop| should_stop()) {
+            std::panic::resume_unwind(Box::new(crate::Cancelled));
+        }
     }
 }
 
@@ -54,6 +62,7 @@ impl Database {
             storage: salsa::Storage::new(Some(Box::new(on_event))),
             gateway: Arc::new(Gateway::new(library)),
             executed,
+            stop: None,
         };
         Settings::new(&db, Goal::Size, None, true, false, None, Default::default());
         Core::new(&db, Isa::Thumb2, false);

@@ -3,6 +3,8 @@
 //! A [`Compiler`] keeps everything that it has computed. Tell it which files changed, and the next build redoes only
 //! what depends on them. It reads through a [`Host`] and gives artifacts as bytes, so it needs no file system.
 //!
+//! An editor gives unsaved text to [`Compiler::set_overlay`], and asks a [`Snapshot`], which the next edit cancels.
+//!
 //! ```
 //! use clef_compiler::{Compiler, MemoryHost, Options};
 //!
@@ -19,23 +21,33 @@
 
 mod assets;
 mod board;
+mod cancellation;
 mod compiler;
 mod database;
 mod firmware;
 mod hardware;
+mod hints;
 mod host;
 mod hosted;
+mod overlays;
 mod project;
 mod report;
 mod settings;
+mod snapshot;
 mod target;
 mod workers;
 
 pub use board::{BoardInfo, Emulator, boards};
+pub use cancellation::Cancelled;
+pub use clef_front::editor::{
+    Completion, Completions, Description, Edit, Fix, Highlight, Kind, Signatures, Symbol, TypeHint,
+};
 pub use clef_image::{StackStep, SymbolUsage, Usage};
-pub use compiler::{Backend, Compiler, Emit, Goal, Options, Tests};
+pub use compiler::{Backend, Compiler, Emit, Goal, Inspection, Options, Tests};
 pub use hardware::{Design, PathStep, Port, Register, Simulation, TimingPath};
+pub use hints::{Fact, Hint};
 pub use host::{DiskHost, Host, MemoryHost};
 pub use project::{MANIFEST_EXTENSION, is_manifest, is_source};
 pub use report::{Artifact, Diagnostic, Executed, Location, Report, Severity, Size};
+pub use snapshot::{Hover, LIBRARY_FOLDER, Reference, Snapshot};
 pub use workers::with_large_stack;

@@ -91,6 +91,14 @@ pub enum Command {
         /// The ELF file that was flashed, or its project [default: the nearest project]
         path: Option<PathBuf>,
     },
+    /// Serve an editor over the Language Server Protocol, on standard input and output
+    Lsp {
+        /// Some editors pass this. It is the only transport
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Write an HTML reference of a package
+    Doc(DocArguments),
     /// List the built-in boards
     Boards,
     /// Say what an error or a warning means, and what to do about it
@@ -124,6 +132,18 @@ impl TestArguments {
         };
         self.filters.extend(self.build.path.take_if(is_word).map(|word| word.to_string_lossy().into_owned()));
     }
+}
+
+#[derive(Args)]
+pub struct DocArguments {
+    /// A .fidproj file, a folder with one, or a single source file [default: the nearest project]
+    pub path: Option<PathBuf>,
+    /// Describe the built-in library instead
+    #[arg(long, conflicts_with = "path")]
+    pub library: bool,
+    /// Where the pages go [default: targets/doc beside the manifest or file]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
 }
 
 #[derive(Args)]

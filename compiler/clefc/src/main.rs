@@ -2,10 +2,12 @@
 
 mod arguments;
 mod debug;
+mod doc;
 mod emulator;
 mod explain;
 mod flash;
 mod hardware;
+mod lsp;
 mod messages;
 mod new;
 mod output;
@@ -58,6 +60,8 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
             hardware::synth::synthesise(&Session::open(build).finish(Job::Build)?, report.as_deref(), format)?
         }
         Command::Locate { address, path } => debug::locate(address, &session::built_elf(path))?,
+        Command::Lsp { .. } => return Ok(lsp::serve()),
+        Command::Doc(arguments) => doc::document(arguments)?,
         Command::Explain { code } => explain::explain(&code)?,
         Command::Boards => messages::list_boards(),
     }

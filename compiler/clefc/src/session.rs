@@ -11,7 +11,7 @@ use crate::output::Output;
 use crate::timings::Timings;
 use crate::{Failure, output, size};
 
-const TARGETS: &str = "targets";
+pub const TARGETS: &str = "targets";
 const TESTS: &str = "tests";
 
 pub struct Session {
@@ -158,7 +158,7 @@ pub fn verdict(report: &Report) -> Result<(), Failure> {
 }
 
 /// The current folder, or the nearest above it that has a manifest.
-fn nearest_project() -> PathBuf {
+pub fn nearest_project() -> PathBuf {
     let depth = std::env::current_dir().map_or(1, |folder| folder.components().count());
     let above = std::iter::successors(Some(PathBuf::new()), |folder| Some(folder.join("..")));
     above.take(depth).find(|folder| has_manifest(folder)).unwrap_or_default()

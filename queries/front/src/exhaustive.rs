@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::gateway::View;
-use crate::typed::{Body, Expr, ExprKind, Pattern, PatternKind, Statement, ViewKey};
+use crate::typed::{Arm, Body, Expr, ExprKind, Pattern, PatternKind, Statement, ViewKey};
 use crate::types::{Primitive, Ty, TyKind, TypeDefKind};
 use crate::{DefId, Loc, Name, Site};
 
@@ -19,6 +19,34 @@ pub(crate) fn check(view: View, def: DefId, body: &Body) -> Vec<Diagnostic<Loc>>
         checker.expression(&lambda.body);
     }
     checker.diagnostics
+}
+
+/// A pattern for each case that the arms of a match leave values of, or else a wildcard.
+pub(crate) fn missing_cases(view: View, def: DefId, body: &Body, subject: &Expr, arms: &[Arm]) -> Vec<String> {
+    let mut checker = Checker { view, def, body, fuel: FUEL, diagnostics: Vec::new() };
+    let rows: Vec<Row> = arms.iter().filter(|arm| arm.guard.is_none()).map(|arm| vec![Some(&arm.pattern)]).collect();
+    let ty = body.resolve(subject.ty, &[]);
+    let kind = if let TyKind::Named(named, _) = ty.kind() { Some(&view.type_def(*named).kind) } else { None };
+    let cases: Vec<(Constructor, usize, String)> = match kind {
+        Some(TypeDefKind::Union(cases)) => {
+            let numbered = (0..).map(Constructor::Case).zip(cases);
+            numbered.map(|(number, case)| (number, case.fields.len(), checker.render(ty, number, None))).collect()
+        }
+        Some(TypeDefKind::Enum(_, cases)) => {
+            cases.iter().map(|(name, value)| (Constructor::Integer(*value), 0, name.to_string())).collect()
+        }
+        _ if ty.primitive() == Some(Primitive::Bool) => {
+            [false, true].map(|value| (Constructor::Integer(value.into()), 0, value.to_string())).into()
+        }
+        _ => Vec::new(),
+    };
+    let is_missing = |(case, arity, _): &(Constructor, usize, String)| {
+        checker.under(ty, *case, vec![None; *arity], &rows, &Row::new()).is_some()
+    };
+    let mut missing: Vec<String> = cases.into_iter().filter(is_missing).map(|case| case.2).collect();
+    // An enum can hold any number.
+    missing.extend((matches!(kind, Some(TypeDefKind::Enum(..))) || missing.is_empty()).then(|| "_".to_owned()));
+    missing
 }
 
 /// The check is exponential at worst. A match that takes more steps than this gets no warnings.

@@ -188,6 +188,11 @@ pub fn span_of(db: &dyn Db, loc: Loc) -> Span {
     Span { file, range: range + item.map_or(TextSize::new(0), |item| item.start) }
 }
 
+/// Those of one file, in the order of its text.
+pub fn file_diagnostics(db: &dyn Db, file: crate::FileId) -> &[Diagnostic<Span>] {
+    db.gateway().source(db, file).map_or(&[], |source| &checked_file(db, source).diagnostics)
+}
+
 /// Checks the whole library, which a build only does for the parts that it uses.
 pub fn library_diagnostics(db: &dyn Db) -> Vec<Diagnostic<Span>> {
     let files =

@@ -5,6 +5,7 @@
 
 mod containment;
 pub mod diagnostic;
+pub mod editor;
 mod exhaustive;
 mod exports;
 pub mod format;
@@ -26,7 +27,7 @@ pub mod types;
 
 pub use clef_syntax::{TextRange, TextSize};
 pub use containment::reached_types;
-pub use exports::{Lines, library_diagnostics, span_of};
+pub use exports::{Lines, file_diagnostics, library_diagnostics, span_of};
 pub use hir::MAX_LATENCY;
 pub use ids::{DefId, FileId, Loc, ModulePath, Site};
 pub use inlined::InlinedCall;
@@ -40,6 +41,9 @@ pub trait Db: salsa::Database {
 
     /// Runs `work` for each number below `count`, on any threads. Never call it inside a query.
     fn spread(&self, count: usize, work: &(dyn Fn(&dyn Db, usize) + Sync));
+
+    /// Unwinds if the work has been cancelled. Long work outside queries calls it where it can be taken up again.
+    fn checkpoint(&self);
 }
 
 /// A definition as the argument of a query. It is never collected, because most edits ask for few definitions.

@@ -11,6 +11,10 @@ pub fn map<T: Sync, R: Send + Sync>(
     fewest: usize,
     work: impl Fn(&dyn Db, &T) -> R + Sync,
 ) -> Vec<R> {
+    let work = |db: &dyn Db, item| {
+        db.checkpoint();
+        work(db, item)
+    };
     if items.len() < fewest {
         return items.iter().map(|item| work(db, item)).collect();
     }

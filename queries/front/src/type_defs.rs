@@ -107,9 +107,11 @@ pub(crate) struct Annotations<'db> {
 
 impl<'db> Annotations<'db> {
     pub fn of(db: &'db dyn Db, key: DefKey<'db>) -> Self {
-        let def = key.def(db);
-        let view = View::new(db, Reader::File(def.file));
-        Self { view, def, definition: hir::definition(db, key), resolutions: resolutions(db, key) }
+        Self::new(db, key.def(db), hir::definition(db, key), resolutions(db, key))
+    }
+
+    pub fn new(db: &'db dyn Db, def: DefId, definition: &'db Definition, resolutions: &'db [Resolution]) -> Self {
+        Self { view: View::new(db, Reader::File(def.file)), def, definition, resolutions }
     }
 
     pub fn resolution(self, path: PathId) -> &'db Resolution {
@@ -121,8 +123,11 @@ impl<'db> Annotations<'db> {
     }
 
     pub fn unresolved(self, path: PathId, locals: &[Name], site: Site) -> Option<Diagnostic<Loc>> {
-        let resolver = Resolver::at(self.view.db, self.def)?;
-        Some(resolver.explain(&self.definition.paths[path.0 as usize], locals, Loc::new(self.def, site)))
+        let path = &self.definition.paths[path.0 as usize];
+        // The search for a near name would only delay a completion.
+        let is_typed = path.segments.last().is_some_and(|name| name.as_str() == crate::infer::trace::CURSOR);
+        let resolver = Resolver::at(self.view.db, self.def).filter(|_| !is_typed)?;
+        Some(resolver.explain(path, locals, Loc::new(self.def, site)))
     }
 
     /// `variable` gives the type of a named variable or of `_`, if it may appear here.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rowan::{GreenNode, NodeCache};
 use rustc_hash::FxBuildHasher;
 
-use crate::{Parse, SyntaxKind, parse, parse_with};
+use crate::{Parse, SyntaxError, SyntaxKind, TextSize, lexer, parse, parse_with};
 
 /// Its result depends on the text alone, never on what it has parsed before.
 #[derive(Default)]
@@ -14,23 +14,47 @@ pub struct Reparser {
 }
 
 impl Reparser {
-    /// A cut inside a string, a comment or brackets leaves a piece with an error. Then the file is parsed whole.
+    /// A cut inside a string, a comment or brackets leaves pieces with errors. Then the file is parsed whole.
     pub fn parse(&mut self, text: &str) -> Parse {
-        let mut kept = HashMap::default();
-        let (mut children, mut cache) = (Vec::new(), NodeCache::default());
-        for piece in pieces(text) {
-            let Some((key, green)) =
-                self.pieces.remove_entry(piece).or_else(|| parse_without_errors(piece, &mut cache))
-            else {
-                self.pieces = kept;
-                return parse(text);
-            };
-            children.extend(green.children().map(|child| child.to_owned()));
-            kept.insert(key, green);
-        }
-        self.pieces = kept;
-        Parse { green: GreenNode::new(SyntaxKind::File.to_raw(), children), errors: Vec::new() }
+        let (mut old, mut cache) = (std::mem::take(&mut self.pieces), NodeCache::default());
+        let pieces = pieces(text);
+        let tree_of = |piece: &&str| {
+            let (key, green) = old.remove_entry(*piece).or_else(|| parse_without_errors(piece, &mut cache))?;
+            self.pieces.insert(key, green.clone());
+            Some(green)
+        };
+        let trees: Vec<Option<GreenNode>> = pieces.iter().map(tree_of).collect();
+        join(text, &pieces, trees).unwrap_or_else(|| parse(text))
     }
+}
+
+/// One piece may lack its tree, as the one does that is being typed.
+fn join(text: &str, pieces: &[&str], mut trees: Vec<Option<GreenNode>>) -> Option<Parse> {
+    let mut errors = Vec::new();
+    let damaged: Vec<usize> = (0..trees.len()).filter(|&index| trees[index].is_none()).collect();
+    // A string or a comment that the piece leaves open may end anywhere.
+    if let [index] = damaged[..]
+        && let lexed = lexer::tokenize(pieces[index])
+        && lexed.errors.is_empty()
+        && !lexed.ends_in_hole
+    {
+        let start: usize = pieces[..index].iter().map(|piece| piece.len()).sum();
+        let length: usize = pieces[index..].iter().take(2).map(|piece| piece.len()).sum();
+        // The mistake has to leave the next piece as that is on its own.
+        let Parse { green, errors: found } = parse(&text[start..start + length]);
+        let mut children: Vec<_> = green.children().map(|child| child.to_owned()).collect();
+        for child in trees.get(index + 1).into_iter().flatten().flat_map(|next| next.children().rev()) {
+            children.pop().filter(|last| *last == child.to_owned())?;
+        }
+        trees[index] = Some(GreenNode::new(SyntaxKind::File.to_raw(), children));
+        let moved = |error: SyntaxError| SyntaxError { range: error.range + TextSize::new(start as u32), ..error };
+        errors = found.into_iter().map(moved).collect();
+    }
+    let mut children = Vec::new();
+    for tree in trees {
+        children.extend(tree?.children().map(|child| child.to_owned()));
+    }
+    Some(Parse { green: GreenNode::new(SyntaxKind::File.to_raw(), children), errors })
 }
 
 fn parse_without_errors(piece: &str, cache: &mut NodeCache) -> Option<(Box<str>, GreenNode)> {

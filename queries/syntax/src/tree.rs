@@ -86,6 +86,25 @@ impl<'a> Node<'a> {
         self.token(kind).is_some()
     }
 
+    /// All the tokens below it in the order of the text, with trivia.
+    pub fn all_tokens(self) -> impl Iterator<Item = Token<'a>> {
+        let mut open = vec![self.children()];
+        std::iter::from_fn(move || {
+            loop {
+                match open.last_mut()?.next() {
+                    Some(NodeOrToken::Token(token)) => return Some(token),
+                    Some(NodeOrToken::Node(node)) => open.push(node.children()),
+                    None => drop(open.pop()),
+                }
+            }
+        })
+    }
+
+    /// It and the nodes below it that hold the byte at `offset`, outermost first.
+    pub fn path_to(self, offset: TextSize) -> Vec<Node<'a>> {
+        std::iter::successors(Some(self), |node| node.nodes().find(|child| child.range().contains(offset))).collect()
+    }
+
     /// The tree as nested lists, without trivia.
     pub fn dump(self) -> String {
         let mut text = format!("({:?}", self.kind());

@@ -139,10 +139,15 @@ fn reparsing_gives_what_a_whole_parse_gives() {
     for text in programs.map(|path| std::fs::read_to_string(path).unwrap()).chain(cut_in_the_middle.map(str::to_owned))
     {
         let lines: Vec<&str> = text.split_inclusive('\n').collect();
-        for dropped in (0..=lines.len()).rev().step_by(7) {
-            let edited = [&lines[..dropped], lines.get(dropped + 1..).unwrap_or_default()].concat().concat();
-            let (again, whole) = (reparser.parse(&edited), clef_syntax::parse(&edited));
-            assert!(again.green == whole.green && again.errors == whole.errors, "{edited}");
+        for dropped in (0..=lines.len()).rev().step_by(11) {
+            let line = lines.get(dropped).unwrap_or(&"");
+            let half_typed = format!("{}\n", &line[..line.floor_char_boundary(line.len() * 2 / 3)]);
+            for rest in ["", &half_typed] {
+                let edited =
+                    [&lines[..dropped], &[rest], lines.get(dropped + 1..).unwrap_or_default()].concat().concat();
+                let (again, whole) = (reparser.parse(&edited), clef_syntax::parse(&edited));
+                assert!(again.green == whole.green && again.errors == whole.errors, "{edited}");
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The microcontroller leg: compiles what the vector table reaches, links it, and writes the artifacts.
 
 mod artifacts;
+mod hints;
 mod leg;
 mod limits;
 mod llvm;

@@ -144,7 +144,7 @@ impl WatchedInputs {
 }
 
 /// On Linux a write ends with its file being closed, and reading before that would find half of it.
-fn completes_change(event: &Event) -> bool {
+pub fn completes_change(event: &Event) -> bool {
     let is_linux = cfg!(target_os = "linux");
     match event.kind {
         EventKind::Access(access) => access == AccessKind::Close(AccessMode::Write),

@@ -5,7 +5,7 @@
 
 mod inputs;
 
-pub use self::inputs::WatchedInputs;
+pub use self::inputs::{WatchedInputs, completes_change};
 use crate::arguments::AfterBuild;
 use crate::session::{Job, Session};
 use crate::{Failure, emulator, flash};

@@ -66,8 +66,9 @@ fn fixtures() -> Vec<PathBuf> {
     let folders = ["programs", "programs/packages", "traps", "async", "async/static"];
     let entries =
         folders.into_iter().flat_map(|name| std::fs::read_dir(repository(&format!("fixtures/{name}"))).expect(name));
-    let is_program =
-        |path: &PathBuf| path.extension().is_some_and(|extension| extension == "clef" || extension == "fidproj");
+    let is_program = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension != "out") && path.with_extension("out").exists()
+    };
     let mut programs: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).filter(is_program).collect();
     programs.sort();
     programs

@@ -4,6 +4,7 @@ mod boards;
 mod commands;
 mod console;
 mod debugger;
+mod editor;
 mod faults;
 mod flash;
 mod folder;

@@ -1,6 +1,7 @@
 //! The writing side of the gateway: asks the files that an edit touched, and publishes what changed.
 
 use std::collections::BTreeSet;
+use std::ops::Bound;
 use std::sync::{Arc, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -117,7 +118,42 @@ impl Publisher {
 
     /// Brings every export up to date. No other query may run between an edit and this.
     pub fn settle(&mut self, db: &mut dyn Db) {
-        self.program_changed = self.outline_changed;
+        self.publish_outlines(db);
+        // A file reads only earlier ones, so in compile order each is asked once.
+        while self.unchecked.len() < FEWEST_FILES_IN_WAVES && self.check_first(db) {}
+        if !self.unchecked.is_empty() {
+            for mut wave in self.waves(db) {
+                wave.retain(|index| self.unchecked.remove(index));
+                self.check(db, &wave);
+            }
+        }
+        while self.check_first(db) {}
+        if std::mem::take(&mut self.program_changed) {
+            let project = db.gateway().project(db);
+            update!(self, db, project.program / set_program = self.join_programs(), Fact::Program);
+        }
+    }
+
+    /// Checks one file at a time in compile order, up to `end` and for as long as `goes_on`. The front end's queries may
+    /// then run for the files that it has passed, and for the next. False if it was stopped.
+    pub fn settle_until(&mut self, db: &mut dyn Db, end: Bound<FileId>, goes_on: impl Fn() -> bool) -> bool {
+        self.publish_outlines(db);
+        let count = match end {
+            Bound::Included(file) => self.order.get(&file).map_or(0, |index| index + 1),
+            Bound::Excluded(file) => self.order.get(&file).map_or(0, |&index| index),
+            Bound::Unbounded => usize::MAX,
+        };
+        while self.unchecked.first().is_some_and(|&first| first < count) {
+            if !goes_on() {
+                return false;
+            }
+            self.check_first(db);
+        }
+        true
+    }
+
+    fn publish_outlines(&mut self, db: &mut dyn Db) {
+        self.program_changed |= self.outline_changed;
         self.in_parallel(db, self.edited.iter().copied(), |db, file| _ = items::file_scope(db, file));
         for index in std::mem::take(&mut self.edited) {
             self.publish_names(db, index);
@@ -128,18 +164,6 @@ impl Publisher {
             let modules = ModuleIndex::new(&self.packages, |file| &self.files[self.order[&file]].modules);
             project.set_modules(db).to(modules);
             self.unchecked = (0..self.files.len()).collect();
-        }
-        // A file reads only earlier ones, so in compile order each is asked once.
-        while self.unchecked.len() < FEWEST_FILES_IN_WAVES && self.check_first(db) {}
-        if !self.unchecked.is_empty() {
-            for mut wave in self.waves(db) {
-                wave.retain(|index| self.unchecked.remove(index));
-                self.check(db, &wave);
-            }
-        }
-        while self.check_first(db) {}
-        if self.program_changed {
-            update!(self, db, project.program / set_program = self.join_programs(), Fact::Program);
         }
     }
 

@@ -187,19 +187,18 @@ impl Lowering {
                 last.first().and_then(|binding| binding.tokens().next()).map_or(last.range(), |token| token.range());
             let hint = "a block ends with its result: add it below, lined up with `let`";
             self.report(Code::Syntax, keyword, "this `let` is the last line of its block", hint);
-            return self.unit(node);
         } else if count == 1 {
             return self.expression(last);
         }
         let site = self.site(node.range());
         let mut statements = Vec::with_capacity(count - 1);
-        for statement in node.nodes().take(count - 1) {
+        for statement in node.nodes().take(count - usize::from(last.kind() != LetGroup)) {
             match statement.kind() {
                 LetGroup => self.let_group(statement, &mut statements),
                 _ => statements.push(Statement::Do(self.expression(statement))),
             }
         }
-        let result = self.expression(last);
+        let result = if last.kind() == LetGroup { Expr { site, kind: ExprKind::Error } } else { self.expression(last) };
         if self.computation == Some(Computation::Builder) {
             return Expr { site, kind: ExprKind::Block(statements, Box::new(result)) };
         }
@@ -337,6 +336,10 @@ impl Lowering {
     fn lambda(&mut self, node: Node) -> ExprKind {
         let mut parameters = self.parameters(node);
         let mut body = self.function_body(node);
+        // An editor asks about a `fun` that is still being typed.
+        if parameters.is_empty() {
+            return ExprKind::Error;
+        }
         if let ExprKind::Lambda(more, inner) = body.kind {
             parameters.extend(more);
             body = *inner;

@@ -61,6 +61,10 @@ impl Lowering {
         }
     }
 
+    pub fn forget_mistakes(&mut self) {
+        self.diagnostics.clear();
+    }
+
     pub fn site(&mut self, range: TextRange) -> Site {
         self.ranges.push(range);
         Site(self.ranges.len() as u32 - 1)

@@ -48,6 +48,14 @@ pub(crate) fn lowered<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Lowered {
     lowering.finish(kind, &node.text())
 }
 
+/// For an editor: what can be made of a definition in spite of its mistakes.
+pub(crate) fn lowered_leniently(def: DefId, source: &crate::items::DefSource) -> Lowered {
+    let mut lowering = lower::Lowering::new(def);
+    let kind = lowering.definition(source.tree.root(), source);
+    lowering.forget_mistakes();
+    lowering.finish(kind, "")
+}
+
 /// Stops a change of layout or comments from reaching inference.
 #[salsa::tracked]
 pub(crate) fn definition<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Arc<Definition> {

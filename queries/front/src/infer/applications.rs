@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::checker::{Checker, Meaning};
 use super::constraints::Requirement;
+use super::trace::Within;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::hir::{self, ExprKind as Source, PathId};
 use crate::intrinsic::Intrinsic;
@@ -102,6 +103,9 @@ impl<'db> Checker<'_, 'db> {
         piped: Option<&Expr>,
     ) -> ((Head, Ty), &'e [&'e hir::Expr]) {
         if let Some(consumer) = self.intrinsic_named(function).and_then(Intrinsic::consumer_of_format) {
+            if let Source::Path(path, _) = function.kind {
+                self.trace_path(path, function.site);
+            }
             let formatter = self.formatter(consumer, arguments, piped.is_some(), function.site);
             let ty = formatter.ty;
             return ((Head::Value(formatter), ty), arguments.get(1..).unwrap_or_default());
@@ -111,6 +115,7 @@ impl<'db> Checker<'_, 'db> {
             &Source::Library(def) => value_head(self.global(def, &[], function.site)),
             Source::Member(subject, label) => {
                 let subject = self.infer(subject);
+                self.trace_member(subject.ty, *label, Within::Last, function.site);
                 self.member(subject, *label, &[], function.site)
             }
             Source::Instantiate(inner, annotations) => {
@@ -119,6 +124,7 @@ impl<'db> Checker<'_, 'db> {
                     Source::Path(path, labels) => self.path(*path, labels, &explicit, function.site),
                     Source::Member(subject, label) => {
                         let subject = self.infer(subject);
+                        self.trace_member(subject.ty, *label, Within::Last, inner.site);
                         self.member(subject, *label, &explicit, function.site)
                     }
                     _ => {
@@ -138,6 +144,7 @@ impl<'db> Checker<'_, 'db> {
     }
 
     fn path(&mut self, path: PathId, labels: &[PathId], explicit: &[Ty], site: Site) -> (Head, Ty) {
+        self.trace_path(path, site);
         let resolution = self.source.resolution(path);
         let local = self.source.segments(path).first().and_then(|&name| self.lookup(name));
         // Type arguments belong to the last name.
@@ -176,6 +183,7 @@ impl<'db> Checker<'_, 'db> {
         let mut head = value_head(value);
         for (index, &label) in labels.iter().enumerate().skip(consumed - 1) {
             let subject = self.as_value(head, site);
+            self.trace_member(subject.ty, label, Within::From(index + 1), site);
             head = self.member(subject, label, if index + 1 == labels.len() { of_member } else { &[] }, site);
         }
         head

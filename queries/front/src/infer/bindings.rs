@@ -217,6 +217,7 @@ impl Checker<'_, '_> {
         let value = self.check_widening(&binding.body, ty);
         let local = self.new_local(binding.name, ty, binding.is_mutable);
         self.bind(binding.name, Meaning::Local(local));
+        self.trace_binding(binding.name, Meaning::Local(local), binding.site);
         self.unused.insert(local, binding.site);
         Statement::Let(Pattern { site: binding.site, ty, kind: PatternKind::Bind(local) }, value)
     }
@@ -235,6 +236,7 @@ impl Checker<'_, '_> {
             if is_recursive {
                 self.bind(binding.name, Meaning::Function(id));
             }
+            self.trace_binding(binding.name, Meaning::Function(id), binding.site);
             ids.push(id);
         }
         ids.iter().zip(bindings).for_each(|(&id, binding)| self.function_body(id, binding));

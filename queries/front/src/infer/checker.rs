@@ -11,7 +11,7 @@ use crate::hir::{PathId, TypeRef};
 use crate::type_defs::Annotations;
 use crate::typed::{Body, BodyFacts, Expr, ExprKind, Lambda, LambdaId, Local, LocalId};
 use crate::types::{Class, Ty};
-use crate::{DefId, DefKey, Loc, Name, Site};
+use crate::{DefId, Loc, Name, Site};
 
 pub(super) struct Checker<'a, 'db> {
     pub solver: &'a mut Solver<'db>,
@@ -58,9 +58,9 @@ pub(super) struct LambdaState {
 }
 
 impl<'a, 'db> Checker<'a, 'db> {
-    pub fn new(solver: &'a mut Solver<'db>, key: DefKey<'db>) -> Self {
+    pub fn new(solver: &'a mut Solver<'db>, source: Annotations<'db>) -> Self {
         Self {
-            source: Annotations::of(solver.view.db, key),
+            source,
             solver,
             locals: Vec::new(),
             lambdas: Vec::new(),

@@ -288,6 +288,7 @@ impl<'db> Checker<'_, 'db> {
                 let message = format!("a closure in this constructor captures the mutable field `{}`", field.name);
                 self.report(Code::NotImplemented, site, message, "give the function its parameters before the `=`");
             }
+            self.trace_field(def, field.name, local);
             let value = self.use_local(local, site);
             if field.is_inferred {
                 self.infer_field(def, &arguments, field.name, value.ty, site);

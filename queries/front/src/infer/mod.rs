@@ -25,6 +25,7 @@ mod sequences;
 mod solver;
 mod table;
 mod tasks;
+pub(crate) mod trace;
 mod traits;
 mod views;
 
@@ -127,8 +128,7 @@ struct Member {
 
 impl Group {
     fn check(solver: &mut Solver, first: DefId) -> Self {
-        let db = solver.view.db;
-        let recursive = &hir::definition(db, DefKey::new(db, first)).recursive_group;
+        let recursive = &solver.source(first).definition.recursive_group;
         let defs = if recursive.is_empty() { &[first] } else { &recursive[..] };
         let first_constraint = solver.pending_count();
         solver.table.level += 1;
@@ -136,24 +136,24 @@ impl Group {
 
         let mut declared = Vec::new();
         for &def in defs {
-            let key = DefKey::new(db, def);
-            let DefinitionKind::Value(binding, marks) = &hir::definition(db, key).kind else { continue };
-            let mut checker = Checker::new(solver, key);
+            let source = solver.source(def);
+            let DefinitionKind::Value(binding, marks) = &source.definition.kind else { continue };
+            let mut checker = Checker::new(solver, source);
             let (ty, explicit) = checker.declare(binding);
             let type_variables = checker.into_type_variables();
             solver.siblings.insert(def, ty);
-            declared.push((key, binding, *marks, ty, explicit, type_variables));
+            declared.push((source, binding, *marks, ty, explicit, type_variables));
         }
 
         let mut group =
             Self { members: Vec::new(), generics: Vec::new(), local_generics: Vec::new(), constraints: Vec::new() };
         let (mut generic_types, mut parameters) = (Vec::new(), Vec::new());
-        for (key, binding, marks, ty, explicit, type_variables) in declared {
-            let mut checker = Checker::new(solver, key).with_type_variables(type_variables);
+        for (source, binding, marks, ty, explicit, type_variables) in declared {
+            let mut checker = Checker::new(solver, source).with_type_variables(type_variables);
             checker.definition(binding, marks, ty);
             let (labels, optional) = members::labels(checker.source);
             let text = marks.is_literal.then(|| checker.constant_text(&checker.lambdas[0].lambda.body)).flatten();
-            parameters.push((key.def(db), &binding.type_parameters, explicit.clone()));
+            parameters.push((source.def, &binding.type_parameters, explicit.clone()));
             let (body, local_generics) = checker.into_body();
             if bindings::is_generalisable(binding, &body) && !marks.is_entry_point {
                 generic_types.extend(explicit.into_iter().chain([ty]));
@@ -170,7 +170,7 @@ impl Group {
                 text: text.as_deref().map(crate::Name::new),
                 ..Signature::of_value(ty)
             };
-            group.members.push(Member { def: key.def(db), ty, signature, body });
+            group.members.push(Member { def: source.def, ty, signature, body });
         }
 
         solver.siblings.clear();

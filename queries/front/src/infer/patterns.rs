@@ -29,6 +29,7 @@ impl Checker<'_, '_> {
 
     pub(super) fn pattern(&mut self, pattern: &hir::Pattern, ty: Ty, variables: &mut Variables) -> Pattern {
         let site = pattern.site;
+        self.trace_pattern(pattern, ty);
         let kind = match &pattern.kind {
             Source::Wildcard | Source::Error => PatternKind::Wildcard,
             &Source::Literal(Literal::Integer(primitive, value)) => {
@@ -183,6 +184,7 @@ impl Checker<'_, '_> {
             None => self.new_local(name, ty, variables.is_mutable),
         };
         variables.bound.push((name, local));
+        self.trace_binding(name, Meaning::Local(local), site);
         PatternKind::Bind(local)
     }
 

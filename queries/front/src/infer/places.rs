@@ -75,6 +75,7 @@ impl Checker<'_, '_> {
             && let Some(Meaning::Local(local)) = self.lookup(name)
             && self.shallow(self.locals[local.0 as usize].ty).element_of(kind).is_some()
         {
+            self.trace_path(path, place.site);
             let reference = self.use_local(local, site);
             return self.typed(site, reference.kind, reference.ty, expected);
         }

@@ -85,6 +85,7 @@ impl Checker<'_, '_> {
         let Expr { site, ty, .. } = record;
         let mut values: Vec<(u32, Expr)> = Vec::new();
         for (position, &(path, update)) in updates.iter().enumerate() {
+            self.trace_label(ty, update.label, Some(path.len()), update.site);
             let Some((index, field)) = self.field_of(ty, path[0]) else {
                 self.solver.report(no_such_field(&self.solver.show(ty), path[0], &[], self.loc(update.site)));
                 continue;
@@ -125,6 +126,7 @@ impl Checker<'_, '_> {
     /// The `expected` type if that is a record; else the latest one that has all the labels.
     pub fn record_type<T>(&mut self, given: &[Labelled<T>], expected: Ty, is_complete: bool, site: Site) -> RecordType {
         let ty = self.choose_record(given, expected, is_complete);
+        given.iter().for_each(|field| self.trace_label(ty, field.label, None, field.site));
         let TyKind::Named(def, arguments) = ty.kind() else {
             return RecordType { ty, fields: Vec::new(), indexes: vec![None; given.len()] };
         };

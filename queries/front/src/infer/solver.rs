@@ -22,6 +22,8 @@ pub(super) struct Solver<'db> {
     /// Signatures that were inferred in this solver, and stand in for the real ones.
     pub provisional: FxHashMap<DefId, Signature>,
     pub inferred_fields: Vec<super::fields::InferredField>,
+    /// Only for an editor.
+    pub trace: Option<Box<super::trace::Trace<'db>>>,
     parameter_count: u32,
 }
 
@@ -35,6 +37,7 @@ impl<'db> Solver<'db> {
             siblings: FxHashMap::default(),
             provisional: FxHashMap::default(),
             inferred_fields: Vec::new(),
+            trace: None,
             parameter_count: 0,
         }
     }

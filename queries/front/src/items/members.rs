@@ -8,7 +8,7 @@ use clef_syntax::Node;
 use clef_syntax::SyntaxKind::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Collector, Context, Role, attributes, name_text, segments, text_argument};
+use super::{Collector, Context, Role, attributes, contains_error, name_text, segments, text_argument};
 use crate::names::scope::{Namespace, Target};
 use crate::{DefId, Name};
 
@@ -30,6 +30,14 @@ impl DefId {
     pub(crate) fn answers_to(self, name: Name) -> bool {
         let names = self.name.as_str().split_once(Self::ALIAS);
         self.name == name || names.is_some_and(|(own, alias)| own == name.as_str() || alias == name.as_str())
+    }
+
+    /// The name as its source has it.
+    pub fn written_name(self) -> &'static str {
+        let name = self.name.as_str();
+        let prefixes = [Self::CONSTRUCTOR, Self::STATIC_GETTER, Self::SETTER, Self::CLASS_FUNCTION];
+        let name = prefixes.into_iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+        name.split_once(Self::ALIAS).map_or(name, |(own, _)| own)
     }
 
     pub(crate) fn is_constructor(self) -> bool {
@@ -72,7 +80,12 @@ impl Found<'_> {
 
 impl Collector {
     /// The members of the declarations of one `type ... and ...`. Each has its new type, unless it is an extension.
-    pub(super) fn members(&mut self, declarations: &[(Node, Option<DefId>)], context: Context, is_broken: bool) {
+    pub(super) fn members(
+        &mut self,
+        declarations: &[(Node, Option<DefId>)],
+        context: Context,
+        is_broken: impl Fn(Node) -> bool,
+    ) {
         let mut defined = Vec::new();
         let mut classes = Vec::new();
         for &(declaration, type_def) in declarations {
@@ -86,8 +99,13 @@ impl Collector {
             for found in members_of(declaration) {
                 let owner_parameters = crate::hir::type_parameters(declaration);
                 let role = Role::Member(MemberRole { owner: owner.clone(), owner_parameters, kind: found.kind });
-                let def =
-                    self.member(&found, if is_broken { Role::Broken } else { role }, type_name, type_def, context);
+                let def = self.member(
+                    &found,
+                    if is_broken(found.node) { Role::Broken } else { role },
+                    type_name,
+                    type_def,
+                    context,
+                );
                 defined.push((def, found));
             }
         }
@@ -165,6 +183,19 @@ impl Collector {
             start = index + 1;
         }
     }
+}
+
+/// Whether the syntax errors of a `type ... and ...` are all in methods and properties. Then the types themselves stand.
+pub(super) fn are_all_that_is_broken(group: Node) -> bool {
+    let parts = || group.nodes().flat_map(Node::nodes);
+    let items = || parts().filter(|part| part.kind() == Members).flat_map(Node::nodes);
+    items().any(is_broken)
+        && parts().all(|part| part.kind() == Members || !contains_error(part))
+        && items().all(|item| item.kind() == Error || is_broken(item) || !contains_error(item))
+}
+
+pub(super) fn is_broken(member: Node) -> bool {
+    member.kind() == Member && !member.has(ValKw) && contains_error(member)
 }
 
 /// What stands in the member list of a type. The members of `interface IDisposable` count as the type's own.

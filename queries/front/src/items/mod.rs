@@ -71,18 +71,22 @@ pub(crate) fn parse(db: &dyn Db, file: SourceFile) -> clef_syntax::Parse {
 #[salsa::tracked(no_eq)]
 pub(crate) fn items(db: &dyn Db, file: SourceFile) -> Items {
     let _span = tracing::info_span!("items").entered();
-    let parsed = parse(db, file);
+    collect(file.id(db), parse(db, file), false)
+}
+
+/// With `is_lenient`, no declaration counts as broken, and each is taken for what it looks like.
+pub(crate) fn collect(file: FileId, parsed: &clef_syntax::Parse, is_lenient: bool) -> Items {
     let syntax_error = |error: &clef_syntax::SyntaxError| {
         Diagnostic::new(Code::Syntax, error.range, error.message.clone(), error.hint).labelled(error.label)
     };
     let mut collector = Collector {
-        file: file.id(db),
+        file,
         defs: IndexMap::default(),
         scope: FileScope::default(),
         import_ranges: Vec::new(),
         module_ranges: Vec::new(),
         diagnostics: parsed.errors.iter().map(syntax_error).collect(),
-        syntax_errors: parsed.errors.iter().map(|error| error.range.start()).collect(),
+        syntax_errors: parsed.errors.iter().filter(|_| !is_lenient).map(|error| error.range.start()).collect(),
         doubtful_names: FxHashSet::default(),
         position: 0,
     };
@@ -189,6 +193,8 @@ impl Collector {
 
     fn declaration(&mut self, node: Node, context: Context, is_broken: bool) {
         self.position += 1;
+        let has_broken_members = is_broken && node.kind() == TypeGroup && members::are_all_that_is_broken(node);
+        let is_broken = is_broken && !has_broken_members;
         match node.kind() {
             ModuleDecl => {
                 let inner = self.enter_module(node, context);
@@ -206,7 +212,9 @@ impl Collector {
                 node.nodes().for_each(|child| self.static_values(child, context, is_broken));
                 let declared: Vec<_> =
                     node.nodes().map(|child| (child, self.type_declaration(child, context, is_broken))).collect();
-                self.members(&declared, context, is_broken);
+                self.members(&declared, context, |member| {
+                    is_broken || has_broken_members && members::is_broken(member)
+                });
             }
             DoDecl if !is_broken => {
                 self.define(node, Name::new(DefId::STATEMENT), Role::Statement, context);

@@ -67,6 +67,22 @@ impl ModuleIndex {
         self.modules.keys().filter(move |path| path.parent() == Some(parent)).filter_map(|path| path.name())
     }
 
+    pub fn parents(&self, child: Name) -> impl Iterator<Item = ModulePath> + '_ {
+        self.modules.keys().filter(move |path| path.name() == Some(child)).filter_map(|path| path.parent())
+    }
+
+    /// In no order.
+    pub fn files(&self) -> impl Iterator<Item = FileId> + '_ {
+        self.files.keys().copied()
+    }
+
+    /// In compile order.
+    pub fn ordered_files(&self) -> Vec<FileId> {
+        let mut files: Vec<FileId> = self.files().collect();
+        files.sort_by_key(|file| self.files[file].0);
+        files
+    }
+
     /// A file sees itself, the library, and the earlier files of its package and of the packages that it depends on.
     pub fn sees(&self, reader: FileId, file: FileId) -> bool {
         let (Some(&(own_order, own)), Some(&(order, package))) = (self.files.get(&reader), self.files.get(&file))

@@ -8,6 +8,7 @@ pub(crate) mod explain;
 pub(crate) mod index;
 mod resolver;
 pub(crate) mod scope;
+pub(crate) mod visible;
 
 use std::sync::Arc;
 

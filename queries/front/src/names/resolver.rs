@@ -23,7 +23,7 @@ pub(crate) struct Resolver<'db> {
     pub(super) position: u32,
     /// The modules whose names need no qualifier.
     pub(super) open: Vec<OpenModule>,
-    aliases: Vec<(Name, Vec<ModulePath>)>,
+    pub(super) aliases: Vec<(Name, Vec<ModulePath>)>,
     core: ModulePath,
     /// Finds what access and order hide too, in order to explain a failure.
     pub(super) sees_hidden: bool,
@@ -275,16 +275,16 @@ impl<'db> Resolver<'db> {
         files.filter(|&file| self.sees(file))
     }
 
-    fn module_exists(&self, module: ModulePath) -> bool {
+    pub(super) fn module_exists(&self, module: ModulePath) -> bool {
         self.index_entries(module, true).flat_map(|entry| &entry.mentions).any(|&file| self.sees(file))
     }
 
-    fn sees(&self, file: FileId) -> bool {
+    pub(super) fn sees(&self, file: FileId) -> bool {
         self.sees_hidden || self.project.is_none_or(|index| index.sees(self.file, file))
     }
 
     /// The project's entry for `module`, then the library's. A user's own `module Array` is not inside the library's.
-    fn index_entries(
+    pub(super) fn index_entries(
         &self,
         module: ModulePath,
         with_library: bool,

@@ -14,11 +14,23 @@ pub(super) fn at_member(p: &Parser) -> bool {
 pub(super) fn members(p: &mut Parser) {
     p.node(Members, |p| {
         p.nested(member);
-        while p.at_next_item() && at_member(p) && !p.is_recovering() {
+        while at_next_member(p) {
             p.admit();
             p.nested(member);
         }
     });
+}
+
+/// A mistake ends with its member, so that an editor still knows the others.
+fn at_next_member(p: &mut Parser) -> bool {
+    if p.is_recovering() {
+        p.skip_while(|p| !p.raw().starts_line || p.raw().column > p.block_column());
+        if !p.at_next_item() || !matches!(p.raw().kind, MemberKw | StaticKw | OverrideKw | LAttribute) {
+            return false;
+        }
+        p.end_recovery();
+    }
+    p.at_next_item() && at_member(p)
 }
 
 fn member(p: &mut Parser) {

@@ -27,6 +27,7 @@ pub(crate) struct Lexed {
     pub errors: Vec<SyntaxError>,
     /// With tabs no column is certain, so neither is any other syntax error.
     pub has_tabs: bool,
+    pub ends_in_hole: bool,
 }
 
 /// A missing quote pairs all later ones wrongly, and shows only at the last. Then the first string that runs over a
@@ -38,7 +39,7 @@ pub(crate) fn tokenize(text: &str) -> Lexed {
         lexer = Lexer { text, unclosed_string: lexer.first_long_string, ..Lexer::default() };
         lexemes = lexemes_of(&mut lexer);
     }
-    Lexed { lexemes, errors: lexer.errors, has_tabs: lexer.has_tabs }
+    Lexed { lexemes, ends_in_hole: !lexer.holes.is_empty(), errors: lexer.errors, has_tabs: lexer.has_tabs }
 }
 
 fn lexemes_of(lexer: &mut Lexer) -> Vec<Lexeme> {
