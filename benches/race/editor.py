@@ -85,9 +85,10 @@ def time_typing(editor: Editor, typing: Typing, language: str) -> Times:
     editor.replace_from(start, "")
     for key in typing.statement:
         time.sleep(SECONDS_BETWEEN_KEYS)
+        completes = key.isalpha() or key in "._"
         began = time.perf_counter()
-        editor.type(key, wants_diagnostics=False)
-        if key.isalpha() or key in "._":
+        editor.type(key, wants_diagnostics=not completes)
+        if completes:
             items = editor.ask_here("textDocument/completion")["items"]
             times["completion"].append(1000 * (time.perf_counter() - began))
             offered |= {re.split(r"[ (]", item["label"].strip())[0] for item in items}

@@ -29,7 +29,7 @@ class Editor:
         self.notify("textDocument/didOpen", {"textDocument": document})
 
     def type(self, text: str, wants_diagnostics: bool = True) -> None:
-        """Insert at the cursor."""
+        """Insert at the cursor. Without `wants_diagnostics`, the edit goes out in one write with the next request."""
         line, column = self.cursor
         self.replace_from(self.cursor, text, wants_diagnostics)
         self.cursor = (line + text.count("\n"), len(text.rsplit("\n")[-1]) + (0 if "\n" in text else column))
@@ -40,7 +40,7 @@ class Editor:
         document = {"uri": self.uri, "version": self._version}
         # An extension of clangd: true skips its delay before a check, and false the check itself.
         edit = {"textDocument": document, "contentChanges": [change], "wantDiagnostics": wants_diagnostics}
-        self.notify("textDocument/didChange", edit)
+        self._send({"method": "textDocument/didChange", "params": edit}, flushes=wants_diagnostics)
         self.cursor = start
 
     def diagnostics(self) -> list[Json]:
@@ -66,10 +66,11 @@ class Editor:
     def notify(self, method: str, params: Json) -> None:
         self._send({"method": method, "params": params})
 
-    def _send(self, message: Json) -> None:
+    def _send(self, message: Json, flushes: bool = True) -> None:
         body = json.dumps({"jsonrpc": "2.0"} | message).encode()
         self._input.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
-        self._input.flush()
+        if flushes:
+            self._input.flush()
 
     def _receive(self, is_awaited: Callable[[Json], bool]) -> Json:
         while header := self._output.readline():
