@@ -20,6 +20,8 @@ pub(super) const CLOSING: &str = "\n`default_nettype wire\n";
 
 /// A longer expression gets a wire of its own.
 const LONGEST_OPERAND: usize = 60;
+/// Verilator refuses a line of too many tokens.
+const UNUSED_PER_LINE: usize = 8;
 
 #[salsa::tracked]
 pub(super) fn verilog<'db>(db: &'db dyn Db, unit: UnitKey<'db>) -> String {
@@ -133,9 +135,9 @@ impl Writer<'_> {
             self.line(&format!("assign {} = {};", port.name, self.terms[output.wire].text));
         }
         header.clock.iter().for_each(|clock| self.flip_flops(clock));
-        if !self.unused.is_empty() {
+        for unused in std::mem::take(&mut self.unused).chunks(UNUSED_PER_LINE) {
             let name = self.names.unique("unused");
-            self.line(&format!("wire {name} = &{{1'b0, {}}};", self.unused.join(", ")));
+            self.line(&format!("wire {name} = &{{1'b0, {}}};", unused.join(", ")));
         }
         self.text += "endmodule\n";
     }

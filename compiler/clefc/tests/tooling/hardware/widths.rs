@@ -111,6 +111,13 @@ fn functions_that_choose_between_arrays_are_modules() {
 }
 
 #[test]
+fn lines_stay_short_however_many_bits_go_unused() {
+    let step = "fun (held: int[]) (x: int) -> Array.create 300 x, Array.sumBy (fun n -> n >>> 24) held";
+    let longest = verilog(&build(&design("", "Array.create 300 0", step))).lines().map(str::len).max();
+    assert!(longest < Some(300), "{longest:?}");
+}
+
+#[test]
 fn a_function_that_is_called_three_times_is_one_module() {
     let text =
         verilog(&build(&design("let bump (x: byte) = x + 3uy", "0uy", "fun n (x: byte) -> bump (bump n) ^^^ bump x")));
