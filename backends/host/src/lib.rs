@@ -62,6 +62,7 @@ pub fn piece(db: &dyn Db, symbol: Symbol, processor: Processor) -> Arc<Piece> {
         Symbol::Foreign(foreign) => match &*foreign {
             Foreign::Import(import) => stubs::import(import.symbol, processor),
             Foreign::Callback(function, signature) => translate::callback(*function, signature, processor),
+            Foreign::Section { .. } => unreachable!("the system's linker takes the objects of a host program"),
         },
         _ => Piece::data(Data::of(db, symbol, LAYOUT)),
     })

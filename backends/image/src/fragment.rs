@@ -46,6 +46,8 @@ pub struct StackUse {
 pub enum CallTarget {
     Symbol(Symbol),
     Closure(Dispatch),
+    /// C, whose use of the stack is unknown.
+    Foreign,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +65,33 @@ pub enum RelocationKind {
     Call,
     /// `B.W`
     Jump,
+    /// One into a section of a C object, with the distance from the section's start. That to code is odd.
+    Into(Field, i32),
+}
+
+/// What a relocation of a C object fills.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Absolute,
+    Relative,
+    Call,
+    Jump,
+    /// `B<cond>.W`
+    ConditionalJump,
+    /// `MOVW` and `MOVT`
+    LowHalf,
+    HighHalf,
+}
+
+impl RelocationKind {
+    pub fn field(self) -> Field {
+        match self {
+            Self::Absolute => Field::Absolute,
+            Self::Call => Field::Call,
+            Self::Jump => Field::Jump,
+            Self::Into(field, _) => field,
+        }
+    }
 }
 
 impl Fragment {

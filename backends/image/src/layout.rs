@@ -77,9 +77,9 @@ pub struct MemoryMap {
 
 /// What variables have to leave at least for a stack that has no proven bound, and for a region.
 const LEAST_STACK: u32 = 512;
-const LEAST_REGION: u32 = 64;
+pub const LEAST_REGION: u32 = 64;
 /// The size field of a block's header holds no more.
-const LARGEST_REGION: u32 = (1 << 22) - 8;
+pub const LARGEST_REGION: u32 = (1 << 22) - 8;
 
 /// Here `proven` is the most stack that the program can need.
 impl MemoryMap {
@@ -193,7 +193,10 @@ pub(crate) fn layout(db: &dyn Db, tables: Tables) -> Result<Layout, Overflow<Sym
     }
     // Start-up code copies and clears whole words, and at least one.
     let words = |section: &Section| {
-        section.symbols.iter().map(|&id| u64::from(extents[id as usize].size)).sum::<u64>().next_multiple_of(4)
+        // Only C asks for more alignment than a word's.
+        let padding = section.symbols.first().map_or(0, |&id| extents[id as usize].alignment.saturating_sub(4));
+        let sizes = section.symbols.iter().map(|&id| extents[id as usize].size).chain([padding]);
+        sizes.map(u64::from).sum::<u64>().next_multiple_of(4)
     };
     let (data_size, ram_size) = (words(data), (words(data) + words(bss)).max(4).next_multiple_of(8));
     let overflow = |region, capacity, needed, reserved, sections: &[&Section]| {

@@ -32,6 +32,7 @@ pub struct Linker {
     pub(crate) tables: Tables,
     pub(crate) contents: Contents,
     debug: DebugUnits,
+    pub(crate) has_foreign_code: bool,
     /// The debug information of the image, in its order.
     pub(crate) units: Vec<Arc<Parts>>,
 }
@@ -73,6 +74,7 @@ impl Linker {
             tables: Tables::new(db, Graph::default(), Vec::new(), MemoryMap::default(), Vec::new(), Roots::default()),
             contents: Contents::default(),
             debug: DebugUnits::default(),
+            has_foreign_code: false,
             units: Vec::new(),
         }
     }
@@ -108,6 +110,12 @@ impl Linker {
     /// Whether the finished walk has come to `symbol`.
     pub fn has_reached(&self, symbol: Symbol) -> bool {
         self.ids.get(&symbol).is_some_and(|&id| self.walk.is_seen[id as usize])
+    }
+
+    /// What the finished walk has come to, in no lasting order.
+    pub fn walked(&self) -> impl Iterator<Item = (Symbol, &Fragment)> {
+        let seen = self.entries.iter().zip(&self.walk.is_seen).filter(|(_, is_seen)| **is_seen);
+        seen.map(|(entry, _)| (entry.symbol, &*entry.fragment))
     }
 
     /// Whether the finished walk has come to code for the floating-point unit.
@@ -155,6 +163,7 @@ impl Linker {
             let fragment = Arc::new(Fragment::data(Vec::new(), 1));
             let name = symbol.to_string().into();
             self.entries.push(Entry { symbol, name, path: path.as_str(), fragment, targets: Arc::default() });
+            self.has_foreign_code |= matches!(symbol, Symbol::Foreign(_));
             self.walk.is_seen.push(false);
             self.references.push(References::new());
             self.marks.push(Marks {

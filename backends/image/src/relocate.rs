@@ -7,7 +7,7 @@ use clef_ir::{Boundary, Symbol};
 
 use crate::layout::{Layout, SymbolId};
 use crate::linker::Entry;
-use crate::{Relocation, RelocationKind, long_branch};
+use crate::{Field, Relocation, RelocationKind, long_branch};
 
 const SYMBOLS_PER_BATCH: usize = 16;
 
@@ -35,6 +35,7 @@ enum FixupKind {
     CodeAddress,
     Branch { links: bool },
     Boundary(Boundary),
+    Into(Field, i32),
 }
 
 impl Contents {
@@ -61,7 +62,8 @@ impl Contents {
                 let output = &mut flash[stored_at as usize..];
                 output[..own_bytes.len()].copy_from_slice(own_bytes);
                 for fixup in own_fixups {
-                    output[fixup.offset as usize..][..4].copy_from_slice(&fixup.word(address, layout).to_le_bytes());
+                    let field = output[fixup.offset as usize..].first_chunk_mut().expect("a fixup lies in its symbol");
+                    *field = fixup.word(address, layout, u32::from_le_bytes(*field)).to_le_bytes();
                 }
             }
         }
@@ -86,14 +88,15 @@ impl Fixup {
             (RelocationKind::Call, _) => FixupKind::Branch { links: true },
             (RelocationKind::Jump, _) => FixupKind::Branch { links: false },
             (RelocationKind::Absolute, Symbol::Boundary(boundary)) => FixupKind::Boundary(boundary),
-            (RelocationKind::Absolute, Symbol::Function(_)) => FixupKind::CodeAddress,
+            (RelocationKind::Into(field, distance), _) => FixupKind::Into(field, distance),
+            (RelocationKind::Absolute, Symbol::Function(_) | Symbol::Foreign(_)) => FixupKind::CodeAddress,
             (RelocationKind::Absolute, _) => FixupKind::DataAddress,
         };
         Self { offset: relocation.offset, target, kind }
     }
 
     /// `address` is that of the symbol which has the fixup.
-    fn word(&self, address: u32, layout: &Layout) -> u32 {
+    fn word(&self, address: u32, layout: &Layout, before: u32) -> u32 {
         let target = layout.addresses[self.target as usize];
         match self.kind {
             FixupKind::DataAddress => target,
@@ -102,6 +105,9 @@ impl Fixup {
                 let offset = target.wrapping_sub(address + self.offset + 4) as i32;
                 let (first, second) = long_branch(links, offset).expect("flash is at most 16 MB");
                 second << 16 | first
+            }
+            FixupKind::Into(field, distance) => {
+                field.filled(before, target.wrapping_add_signed(distance), address + self.offset)
             }
             FixupKind::Boundary(Boundary::DataLoad) => layout.data_load,
             FixupKind::Boundary(Boundary::DataStart | Boundary::RegionEnd) => layout.data.range.start,

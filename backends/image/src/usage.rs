@@ -5,7 +5,7 @@ use clef_ir::Symbol;
 
 use crate::layout::{self, SymbolId};
 use crate::stack::{CallGraph, stack_bound};
-use crate::{Image, Linker};
+use crate::{CallTarget, Image, Linker};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -14,6 +14,8 @@ pub struct Usage {
     pub deepest: Vec<StackStep>,
     /// The groups of functions that call each other, and so leave the stack without a bound.
     pub recursion: Vec<Vec<String>>,
+    /// The functions that call C, which no bound covers.
+    pub foreign_callers: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,10 +71,17 @@ impl Image<'_> {
             let chain = calls.deepest_chain(root).into_iter();
             deepest.extend(chain.map(|(id, bytes)| StackStep { function: Some(name(id)), bytes }));
         }
+        let calls_c = |&id: &SymbolId| {
+            self.linker.entries[id as usize].fragment.stack.calls.iter().any(|call| call.0 == CallTarget::Foreign)
+        };
+        let (foreign, groups): (Vec<_>, Vec<_>) =
+            calls.recursion().into_iter().partition(|group| matches!(&group[..], [only] if calls_c(only)));
         let mut recursion: Vec<Vec<String>> =
-            calls.recursion().iter().map(|group| group.iter().copied().map(name).collect()).collect();
+            groups.into_iter().map(|group| group.into_iter().map(name).collect()).collect();
+        let mut foreign_callers: Vec<String> = foreign.into_iter().flatten().map(name).collect();
         recursion.sort();
-        Usage { symbols: self.symbol_usage(&calls), deepest, recursion }
+        foreign_callers.sort();
+        Usage { symbols: self.symbol_usage(&calls), deepest, recursion, foreign_callers }
     }
 
     fn symbol_usage(&self, calls: &CallGraph) -> Vec<SymbolUsage> {

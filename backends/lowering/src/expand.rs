@@ -28,10 +28,14 @@ impl Lowering {
     /// - `Boxed`, `NewArray`, `Retain`, `Release`, `Zero` and `ReleaseContents` are calls to the runtime, which gets and
     ///   gives pointers as they are, whatever integer type it declares for them;
     /// - a `Float` that the machine lacks is a call;
-    /// - no callee is a hook.
+    /// - no callee is a hook;
+    /// - with 32-bit pointers, a call to C has the words of its ABI.
     pub fn function(self, context: Context, instance: Instance, target: Target) -> Finished {
         let mut finished = context.finished(instance, target);
         let function = &mut finished.function;
+        if self.layout == Layout::Bits32 && function.calls().any(|(callee, _)| matches!(callee, Callee::Foreign(_))) {
+            crate::words::expand_calls(function);
+        }
         for block in function.blocks.keys() {
             let insts = std::mem::take(&mut function[block].insts);
             function[block].insts.reserve(insts.len());

@@ -7,9 +7,11 @@ mod expand;
 mod floats;
 mod layout;
 mod region;
+mod words;
 
 pub use checks::expand_checks;
 pub use data::Data;
 pub use expand::Lowering;
 pub use floats::Floats;
 pub use layout::Layout;
+pub use words::callback;

@@ -126,6 +126,7 @@ fn lower(db: &dyn Db, symbol: Symbol, Machine { mut lowering, target, .. }: Mach
         Symbol::Foreign(foreign) => match *foreign {
             Foreign::Import(import) => Contents::Import(import.symbol),
             Foreign::Callback(function, signature) => Contents::Callback(function, signature),
+            Foreign::Section { name, .. } => Contents::Import(name),
         },
         _ => Contents::Data(Data::of(db, symbol, lowering.layout)),
     }

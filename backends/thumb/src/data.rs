@@ -2,7 +2,7 @@
 
 use clef_front::Db;
 use clef_image::{Fragment, LAYOUT, Relocation, RelocationKind};
-use clef_ir::{Boundary, Constant, Instance, Object, Scalar, Shape, Symbol};
+use clef_ir::{Boundary, Constant, Object, Scalar, Shape, Symbol};
 use clef_lowering::Data;
 
 /// The bytes of anything but a function.
@@ -14,13 +14,13 @@ pub fn data(db: &dyn Db, symbol: Symbol) -> Fragment {
 }
 
 /// The initial stack pointer, then the handlers from reset on.
-pub fn vector_table(handlers: &[Instance]) -> Symbol {
-    let slots = handlers.len() as u32 + 1;
-    let handlers = handlers.iter().copied().map(Symbol::Function);
-    let cells = [Symbol::Boundary(Boundary::StackTop)].into_iter().chain(handlers).map(Constant::Address);
-    Symbol::constant(Object {
-        shape: Shape::uniform(clef_ir::ShapeClass::Element, &[Scalar::Pointer]),
-        count: slots,
-        cells: cells.collect(),
-    })
+pub fn vector_table(handlers: impl Iterator<Item = Symbol>) -> Symbol {
+    table([Symbol::Boundary(Boundary::StackTop)].into_iter().chain(handlers))
+}
+
+/// An array of addresses.
+pub fn table(symbols: impl Iterator<Item = Symbol>) -> Symbol {
+    let cells: Vec<Constant> = symbols.map(Constant::Address).collect();
+    let shape = Shape::uniform(clef_ir::ShapeClass::Element, &[Scalar::Pointer]);
+    Symbol::constant(Object { shape, count: cells.len() as u32, cells })
 }

@@ -16,12 +16,13 @@ use std::sync::Arc;
 use clef_front::diagnostic::Diagnostic;
 use clef_front::{Db, Loc};
 use clef_image::{Fragment, LAYOUT};
+use clef_ir::foreign::CSignatureData;
 use clef_ir::optimise::{Goal, Target};
 use clef_ir::{Instance, Symbol};
 use clef_lowering::{Floats, Lowering};
 use clef_middle::{Context, InstanceKey, Settings};
 
-pub use crate::data::{data, vector_table};
+pub use crate::data::{data, table, vector_table};
 use crate::isa::{Instruction, Isa};
 
 /// The instruction set to generate. There is one for each database.
@@ -114,6 +115,15 @@ pub fn allocator() -> Symbol {
 /// The bytes of a function, with its relocations.
 pub fn code(db: &dyn Db, instance: Instance) -> &Arc<Fragment> {
     machine_code(db, InstanceKey::new(db, instance))
+}
+
+/// The code through which C calls a Clef function.
+pub fn callback(db: &dyn Db, function: Instance, signature: &CSignatureData) -> Fragment {
+    let options = Options::get(db);
+    let mut selected = select::select(clef_lowering::callback(function, signature), options);
+    // C pops the arguments itself.
+    selected.incoming_bytes = 0;
+    emit::emit(&selected, &allocate::allocate(&selected, options.isa), options, None)
 }
 
 /// The code of a function as assembly text.

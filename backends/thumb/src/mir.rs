@@ -67,8 +67,9 @@ pub(crate) enum Kind {
     Copies(Vec<(Reg, Source)>),
     LoadFrame(Reg, FramePlace),
     StoreFrame(Reg, FramePlace),
-    /// `arguments` is a mask of registers. The callee pops `stack_bytes`.
+    /// `arguments` is a mask of registers. A Clef function pops `stack_bytes`, and a C function does not.
     Call {
+        is_foreign: bool,
         target: Target,
         arguments: u16,
         stack_bytes: u32,

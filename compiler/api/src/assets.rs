@@ -1,4 +1,4 @@
-//! The files that a program embeds. Which they are is known only once its sources are checked.
+//! The files that a program embeds or links. Which it embeds is known only once its sources are checked.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use crate::Host;
 use crate::database::Database;
 use crate::host::normalised;
 use crate::project::Project;
+use crate::report::{Place, Problem, problem};
 
 /// No board has more flash.
 const LARGEST_ASSET: usize = 16 << 20;
@@ -53,14 +54,23 @@ impl Assets {
         project: &Project,
     ) -> Vec<Diagnostic<Loc>> {
         let known = std::mem::take(&mut self.0);
+        for path in project.objects.iter().map(|(path, _)| normalised(&project.folder.join(path))) {
+            let contents = known.get(&path).cloned().flatten().unwrap_or_else(|| read(host, &path));
+            self.0.insert(path, Some(contents));
+        }
         let mut errors = Vec::new();
         for (name, loc) in View::new(db, Reader::Driver).program().assets.clone() {
             let source = project.sources.iter().find(|source| source.id == loc.def.file);
             let folder = source.and_then(|source| source.path.parent()).unwrap_or(Path::new(""));
             let path = normalised(&folder.join(name.as_str()));
             let contents = self.0.entry(path.clone()).or_insert_with(|| known.get(&path).cloned().flatten());
-            match contents.get_or_insert_with(|| read(host, &path)) {
-                Ok(bytes) => publisher.set_asset(db, loc.def.file, name, bytes.clone()),
+            let fits = |bytes: Arc<[u8]>| {
+                (bytes.len() <= LARGEST_ASSET)
+                    .then_some(bytes)
+                    .ok_or(format!("it is larger than {} MB", LARGEST_ASSET >> 20))
+            };
+            match contents.get_or_insert_with(|| read(host, &path)).clone().and_then(fits) {
+                Ok(bytes) => publisher.set_asset(db, loc.def.file, name, bytes),
                 Err(reason) => {
                     let hint = "check the path; it counts from the folder of this source file";
                     errors.push(Diagnostic::new(
@@ -74,11 +84,26 @@ impl Assets {
         }
         errors
     }
+
+    /// The contents of `[link] objects`, once they are published.
+    pub fn objects(&self, project: &Project) -> Result<Vec<Arc<[u8]>>, Vec<Problem>> {
+        let contents = |(path, place): &(PathBuf, Place)| {
+            let read =
+                self.0.get(&normalised(&project.folder.join(path))).cloned().flatten().unwrap_or(Err(String::new()));
+            let hint = "build it first; the path counts from the manifest's folder";
+            read.map_err(|reason| {
+                vec![*problem(
+                    Code::MissingFile,
+                    Some(place.clone()),
+                    format!("cannot read {}: {reason}", path.display()),
+                    hint,
+                )]
+            })
+        };
+        project.objects.iter().map(contents).collect()
+    }
 }
 
 fn read(host: &dyn Host, path: &Path) -> Contents {
-    match host.read(path) {
-        Ok(bytes) if bytes.len() > LARGEST_ASSET => Err(format!("it is larger than {} MB", LARGEST_ASSET >> 20)),
-        result => result.map(Arc::from).map_err(|error| error.to_string()),
-    }
+    host.read(path).map(Arc::from).map_err(|error| error.to_string())
 }

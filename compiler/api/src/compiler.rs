@@ -72,6 +72,8 @@ pub enum Emit {
     /// The optimised IR.
     Ir,
     Mlir,
+    /// The exported functions as an object for a C project, and their header.
+    Obj,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -293,7 +295,9 @@ impl Compiler {
             self.firmware.invalidate_all();
             self.hosted.invalidate_all();
         }
-        let request = Request { db: &mut self.db, host: &self.host, project, options: &self.options, job };
+        let objects = self.assets.objects(project)?;
+        let request =
+            Request { objects: &objects, db: &mut self.db, host: &self.host, project, options: &self.options, job };
         match target {
             Some(Target::Firmware(board)) => self.firmware.run(request, board, report)?,
             Some(Target::Host(board)) => self.hosted.run(request, board, report)?,

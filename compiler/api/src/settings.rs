@@ -26,6 +26,7 @@ pub(crate) struct Wanted {
     pub hooks: Hooks,
     pub may_allocate: bool,
     pub descriptor: DefId,
+    pub has_objects: bool,
 }
 
 impl Wanted {
@@ -36,6 +37,7 @@ impl Wanted {
             goal, set_goal = goal;
             hooks, set_hooks = Some(self.hooks);
             may_allocate, set_may_allocate = self.may_allocate;
+            has_objects, set_has_objects = self.has_objects;
             descriptor, set_descriptor = Some(self.descriptor);
         }
     }

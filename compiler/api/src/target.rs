@@ -32,6 +32,8 @@ pub(crate) struct Request<'a> {
     pub db: &'a mut Database,
     pub host: &'a dyn Host,
     pub project: &'a Project,
+    /// The contents of the project's objects.
+    pub objects: &'a [std::sync::Arc<[u8]>],
     pub options: &'a Options,
     pub job: Job,
 }

@@ -99,6 +99,20 @@ pub enum Command {
     },
     /// Write an HTML reference of a package
     Doc(DocArguments),
+    /// Write a Clef package for a chip's registers or a C library
+    Bind {
+        /// An .svd file, a CMSIS device header, or a .pilot.toml
+        input: PathBuf,
+        /// The package's folder
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// Also look for headers here
+        #[arg(long, short = 'I', value_name = "DIR")]
+        include: Vec<PathBuf>,
+        /// Define a macro for the headers
+        #[arg(long, short = 'D', value_name = "NAME[=VALUE]")]
+        define: Vec<String>,
+    },
     /// List the built-in boards
     Boards,
     /// Say what an error or a warning means, and what to do about it
@@ -211,6 +225,7 @@ enum Kind {
     Asm,
     Ir,
     Mlir,
+    Obj,
     DepInfo,
 }
 
@@ -235,6 +250,7 @@ impl BuildArguments {
             Kind::Asm => Emit::Asm,
             Kind::Ir => Emit::Ir,
             Kind::Mlir => Emit::Mlir,
+            Kind::Obj => Emit::Obj,
         };
         Options {
             board: self.board.clone(),

@@ -1,6 +1,7 @@
 //! The `clefc` command.
 
 mod arguments;
+mod bind;
 mod debug;
 mod doc;
 mod emulator;
@@ -63,6 +64,9 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Lsp { .. } => return Ok(lsp::serve()),
         Command::Doc(arguments) => doc::document(arguments)?,
         Command::Explain { code } => explain::explain(&code)?,
+        Command::Bind { input, out, include, define } => {
+            bind::bind(&input, &out, &clef_bind::HeaderOptions { include_paths: include, defines: define })?
+        }
         Command::Boards => messages::list_boards(),
     }
     Ok(ExitCode::SUCCESS)

@@ -147,10 +147,11 @@ pub fn refuse(message: &str, hint: &str) -> Failure {
     Failure::Usage
 }
 
-/// Tells that the running program stopped, at a line of a file, with the calls that led there.
+/// Tells of an error at a line of a file, with a note such as the calls that led there.
 pub fn tell_of_fault(message: &str, place: Option<(PathBuf, u32)>, calls: &str) {
     let source = place.and_then(|(path, line)| {
-        let text = std::fs::read_to_string(&path).ok()?.lines().nth(line.checked_sub(1)? as usize)?.to_owned();
+        let text =
+            String::from_utf8_lossy(&std::fs::read(&path).ok()?).lines().nth(line.checked_sub(1)? as usize)?.to_owned();
         Some((path.display().to_string(), line as usize, text))
     });
     let snippets = source.iter().map(|(path, line, text)| {

@@ -92,6 +92,7 @@ fn add_to_program(program: &mut Program, def: DefId, signature: &Signature, kind
     program.tests.extend(marks.is_test.then_some(def));
     program.has_externs |= marks.foreign.is_some();
     program.designs.extend(marks.design_latency.map(|latency| (def, latency)));
+    program.exports.extend(marks.export.map(|symbol| (symbol, def)));
     program.handlers.extend(marks.interrupt.map(|vector| (vector, def)));
 }
 

@@ -7,11 +7,12 @@ use internment::Intern;
 
 use crate::{Instance, Scalar};
 
-/// A number, a pointer or a struct, as its numbers and pointers. With one leaf it passes as that leaf does.
+/// A number, a pointer or a struct, as its numbers and pointers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CValue {
     pub leaves: Vec<Leaf>,
     pub size: u32,
+    pub is_struct: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,12 +41,18 @@ pub struct CSignatureData {
 
 pub type CSignature = Intern<CSignatureData>;
 
-/// Code that follows the C ABI.
+/// What follows the C ABI.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Foreign {
     Import(Import),
     /// The way into a Clef function from C.
     Callback(Instance, CSignature),
+    /// Code or data from an object file, which the linker puts in place of an import.
+    Section {
+        name: Name,
+        object: Name,
+        index: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,7 +64,7 @@ pub struct Import {
 
 impl CValue {
     pub fn single(scalar: Scalar, kind: LeafKind) -> Self {
-        Self { leaves: vec![Leaf { offset: 0, scalar, kind }], size: scalar.bits() / 8 }
+        Self { leaves: vec![Leaf { offset: 0, scalar, kind }], is_struct: false, size: scalar.bits() / 8 }
     }
 
     /// The types of the values that stand for it in the IR.
@@ -72,6 +79,7 @@ impl fmt::Display for Foreign {
         match self {
             Self::Import(import) => write!(formatter, "{}@import", import.symbol),
             Self::Callback(function, _) => write!(formatter, "{function}@callback"),
+            Self::Section { name, object, index } => write!(formatter, "{name} ({object}, section {index})"),
         }
     }
 }

@@ -1,10 +1,12 @@
 //! The layout that C gives a type. Every target aligns a number to its size.
 
-use clef_front::DefId;
+use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::types::{CoreType, Primitive, Ty, TyKind, TypeDefKind};
-use clef_ir::Shape;
-use clef_ir::foreign::{CValue, Leaf, LeafKind};
+use clef_front::{DefId, Loc};
+use clef_ir::foreign::{CSignatureData, CValue, Foreign, Leaf, LeafKind};
+use clef_ir::{Instance, Shape, Symbol};
 
+use crate::Context;
 use crate::representation::{Representations, scalar_of};
 
 impl Representations<'_> {
@@ -19,6 +21,12 @@ impl Representations<'_> {
             return Ok(CValue::single(self.address(), LeafKind::ResultStorage));
         }
         self.c_struct(&self.members(ty).filter(|_| !self.is_reference(ty)).ok_or(ty)?)
+    }
+
+    /// That of a function which C calls.
+    pub fn c_signature(&self, parameters: &[Ty], result: Ty) -> Result<CSignatureData, Ty> {
+        let parameters = parameters.iter().flat_map(|&ty| c_parameters(ty)).map(|ty| self.c_value(ty));
+        Ok(CSignatureData { parameters: parameters.collect::<Result<_, _>>()?, result: self.c_value(result)? })
     }
 
     pub fn c_struct(&self, members: &[Ty]) -> Result<CValue, Ty> {
@@ -50,12 +58,36 @@ impl Representations<'_> {
     }
 }
 
+/// A tuple is a list of parameters, and `()` an empty one.
+pub fn c_parameters(ty: Ty) -> Vec<Ty> {
+    if let TyKind::Tuple(parts) = ty.kind() { parts.clone() } else { vec![ty] }
+}
+
+/// A message and its hint.
+pub(crate) fn no_counterpart(ty: Ty) -> (String, &'static str) {
+    let hint = "use numbers, `nativeptr`, `FnPtr`, options of pointers, or records of those; see `docs/foreign.md`";
+    (format!("`{}` has no counterpart in C here", ty.render(false)), hint)
+}
+
+impl Context<'_> {
+    /// The way from C into a module-level function.
+    pub fn callback(self, def: DefId) -> Result<Symbol, Box<Diagnostic<Loc>>> {
+        let (ty, arity) = self.view.signature(def).map_or((Ty::unit(), 0), |found| (found.ty.erased(), found.arity));
+        let (parameters, result) = ty.uncurry(arity as usize);
+        let signature = Representations::new(self.view).c_signature(&parameters, result).map_err(|part| {
+            let (message, hint) = no_counterpart(part);
+            Diagnostic::new(Code::BadForeign, Loc::head(def), message, hint)
+        })?;
+        Ok(Symbol::Foreign(Foreign::Callback(Instance::root(def, Vec::new()), signature.into()).into()))
+    }
+}
+
 fn alignment(value: &CValue) -> u32 {
     value.leaves.iter().map(|leaf| leaf.scalar.bits() / 8).max().unwrap_or(1)
 }
 
 fn laid_out(members: impl IntoIterator<Item = CValue>) -> CValue {
-    let mut whole = CValue::default();
+    let mut whole = CValue { is_struct: true, ..CValue::default() };
     for member in members {
         let start = whole.size.next_multiple_of(alignment(&member));
         whole.leaves.extend(member.leaves.iter().map(|leaf| Leaf { offset: start + leaf.offset, ..*leaf }));

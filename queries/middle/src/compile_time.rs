@@ -50,7 +50,7 @@ pub(crate) fn take_errors(context: Context, function: &mut Function) -> Vec<Diag
 }
 
 fn error(context: Context, function: &Function, inst: Value) -> Option<Diagnostic<Loc>> {
-    let (args, loc) = (&function[inst].args, function[inst].loc);
+    let (args, loc) = (&function[inst].args, in_own_file(function[inst].loc));
     match function[inst].op {
         Op::RejectIf(code) if function.as_integer(args[0])? != 0 => {
             let Symbol::Text(text) = function.as_symbol(args[1])? else { return None };
@@ -62,6 +62,13 @@ fn error(context: Context, function: &Function, inst: Value) -> Option<Diagnosti
             Diagnostic::new(Code::NotConstant, loc, "a name or a layout here has to be known at compile time", hint)
         }),
     }
+}
+
+/// A wrong argument to a package's inline function is the caller's mistake.
+fn in_own_file(loc: Loc) -> Loc {
+    let outwards = || std::iter::successors(Some(loc), |inner| inner.inlined_by.map(|call| call.at()));
+    let file = outwards().last().unwrap_or(loc).def.file;
+    outwards().find(|place| place.def.file == file).unwrap_or(loc)
 }
 
 /// The operands of a `RejectIf` that always applies.

@@ -27,6 +27,7 @@ mod specialise;
 mod stack_memory;
 mod structure;
 
+pub use c_layout::c_parameters;
 pub use context::Context;
 pub use cycles::find_cycle;
 pub use interrupts::{HandlerFacts, HandlerFault, analyse_handlers};
@@ -65,6 +66,10 @@ pub struct Settings {
     #[default]
     #[returns(copy)]
     pub simulated: Option<DefId>,
+    /// Whether C objects are linked, whose constructors start-up has to run.
+    #[default]
+    #[returns(copy)]
+    pub has_objects: bool,
     /// The tests that take the place of the entry point.
     #[default]
     pub tests: Option<Vec<DefId>>,

@@ -38,6 +38,11 @@ pub fn parse(text: &str) -> Parse {
     parse_with(text, &mut rowan::NodeCache::default())
 }
 
+/// Whether a word of letters, digits and underscores is free to be a name.
+pub fn is_identifier(word: &str) -> bool {
+    word != "_" && SyntaxKind::keyword(word).is_none()
+}
+
 /// Trees from one cache share their equal tokens and small nodes.
 fn parse_with(text: &str, cache: &mut rowan::NodeCache) -> Parse {
     let mut parser = parser::Parser::new(text, lexer::tokenize(text), cache);

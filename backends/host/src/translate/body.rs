@@ -192,7 +192,7 @@ impl Body<'_, '_> {
 
     fn exit(&mut self, exit: &Exit) {
         let args = self.all(&exit.args);
-        match &exit.kind {
+        _ = match &exit.kind {
             ExitKind::Jump => self.jump(&exit.edges[0]),
             ExitKind::Branch(condition) => {
                 let (then, otherwise) = (self.edge(&exit.edges[0]), self.edge(&exit.edges[1]));

@@ -244,13 +244,25 @@ fn add_string(table: &mut Vec<u8>, text: &str) -> u32 {
 }
 
 /// Tells debuggers and disassemblers the architecture, the microcontroller profile and that the code is Thumb.
-fn attributes(architecture: Architecture) -> Vec<u8> {
+pub(crate) fn attributes(architecture: Architecture) -> Vec<u8> {
     const FILE_SCOPE: u8 = 1;
     const CPU_ARCH: u8 = 6;
     const CPU_ARCH_PROFILE: u8 = 7;
     const THUMB_ISA_USE: u8 = 9;
     const AS_THE_ARCHITECTURE_ALLOWS: u8 = 3;
-    let tags = [CPU_ARCH, architecture as u8, CPU_ARCH_PROFILE, b'M', THUMB_ISA_USE, AS_THE_ARCHITECTURE_ALLOWS];
+    // Without it, a linker would take the code to have no floats, and join it to code that passes them in the FPU.
+    const FLOAT_MODEL: u8 = 23;
+    const IEEE_754: u8 = 3;
+    let tags = [
+        CPU_ARCH,
+        architecture as u8,
+        CPU_ARCH_PROFILE,
+        b'M',
+        THUMB_ISA_USE,
+        AS_THE_ARCHITECTURE_ALLOWS,
+        FLOAT_MODEL,
+        IEEE_754,
+    ];
     let scope = [&[FILE_SCOPE][..], &(5 + tags.len() as u32).to_le_bytes(), &tags].concat();
     [&b"A"[..], &(10 + scope.len() as u32).to_le_bytes(), b"aeabi\0", &scope].concat()
 }

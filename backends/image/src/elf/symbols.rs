@@ -1,6 +1,7 @@
 //! The symbol table, in parts.
 
 use clef_ir::Symbol;
+use clef_ir::foreign::Foreign;
 use object::write::elf::Sym;
 use object::{LittleEndian, elf};
 
@@ -27,10 +28,17 @@ pub(super) fn first_parts(layout: &Layout) -> Parts {
 pub(super) fn object_symbols(image: &Image) -> Parts {
     let mut parts = Parts::default();
     for (section, (_, contents)) in (FIRST_SECTION..).zip(sections(image.layout)) {
-        for &id in contents.symbols.iter().take_while(|_| section != TEXT_SECTION) {
+        for &id in contents.symbols.iter().take_while(|_| section != TEXT_SECTION || image.linker.has_foreign_code) {
             let entry = &image.linker.entries[id as usize];
-            if matches!(entry.symbol, Symbol::Static(..) | Symbol::Reserved(_) | Symbol::Asset(_)) {
-                write_global(&mut parts, id, &entry.name, section, entry.fragment.size);
+            match entry.symbol {
+                Symbol::Static(..) | Symbol::Reserved(_) | Symbol::Asset(_) => {
+                    write_global(&mut parts, id, &entry.name, section, entry.fragment.size)
+                }
+                Symbol::Foreign(foreign) => {
+                    let name = if let Foreign::Section { name, .. } = *foreign { name.as_str() } else { &entry.name };
+                    write_global(&mut parts, id, name, section, entry.fragment.size);
+                }
+                _ => {}
             }
         }
     }

@@ -46,6 +46,8 @@ impl Frame {
         for &(target, depth) in stack.calls.iter().collect::<IndexSet<_, FxBuildHasher>>() {
             match target {
                 CallTarget::Symbol(symbol) => calls.push(Call { target: id_of(symbol), depth }),
+                // It has no bound, just as a call of itself would leave it none.
+                CallTarget::Foreign => calls.push(Call { target: id_of(entry.symbol), depth: depth.max(1) }),
                 CallTarget::Closure(dispatch) => closures.called.push((dispatch, depth)),
             }
         }

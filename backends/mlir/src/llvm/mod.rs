@@ -36,7 +36,8 @@ pub fn helpers() -> impl Iterator<Item = Symbol> {
     named_helpers().map(|helper| helper.1)
 }
 
-fn named_helpers<'a>() -> impl Iterator<Item = (&'a str, Symbol)> {
+/// The helpers for integers that compilers call, by their names in the Arm run-time ABI.
+pub fn named_helpers<'a>() -> impl Iterator<Item = (&'a str, Symbol)> {
     let symbol = |name| Symbol::Function(Instance::root(DefId::library("ClefArithmetic", name), Vec::new()));
     HELPERS.into_iter().map(move |(called, name)| (called, symbol(name)))
 }

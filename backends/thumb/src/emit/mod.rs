@@ -132,7 +132,8 @@ impl Emitter {
             }
             Kind::LoadFrame(dst, place) => self.load_frame(dst, self.frame.offset(place)),
             Kind::StoreFrame(src, place) => self.store_frame(src, self.frame.offset(place)),
-            Kind::Call { target, stack_bytes, .. } => {
+            Kind::Call { target, stack_bytes, is_foreign, .. } => {
+                let stack_bytes = if is_foreign { 0 } else { stack_bytes };
                 self.origin.popped = stack_bytes;
                 self.push(match target {
                     Target::Symbol(symbol) => Item::Call(symbol),

@@ -101,7 +101,13 @@ impl Selector<'_> {
                 );
             }
             Callee::Direct(instance) => instance,
-            Callee::Hook(_) | Callee::Foreign(_) => unreachable!("{callee:?} in expanded firmware"),
+            Callee::Foreign(_) => {
+                let code = &self.ir[arguments[0]];
+                let named = (code.op == Op::AddressToInteger).then(|| self.ir.as_symbol(code.args[0])).flatten();
+                let target = named.map_or_else(|| Target::Register(self.register(arguments[0])), Target::Symbol);
+                return ((target, CallTarget::Foreign), &arguments[1..]);
+            }
+            Callee::Hook(hook) => unreachable!("{hook:?} in an expanded function"),
         };
         (direct(Symbol::Function(instance)), arguments)
     }
@@ -114,7 +120,10 @@ impl Selector<'_> {
     /// `arguments` is the mask of the registers that hold them.
     fn push_call(&mut self, (target, known): Called, arguments: u16, stack_bytes: u32) {
         self.calls.push((known, Some(stack_bytes)));
-        self.push(SmallVec::new(), Kind::Call { target, arguments, stack_bytes });
+        self.push(
+            SmallVec::new(),
+            Kind::Call { is_foreign: known == CallTarget::Foreign, target, arguments, stack_bytes },
+        );
     }
 
     pub(super) fn call_helper(&mut self, name: &str, arguments: &[Value], result: Value) {

@@ -41,7 +41,8 @@ impl Firmware {
             ImageKind::Hex => Emit::Hex,
             ImageKind::Uf2(_) => Emit::Uf2,
         });
-        let kinds: BTreeSet<Emit> = usual.chain(options.emit.iter().copied()).chain([Emit::Elf]).collect();
+        let kinds: BTreeSet<Emit> =
+            usual.chain(options.emit.iter().copied().filter(|&kind| kind != Emit::Obj)).chain([Emit::Elf]).collect();
         let family =
             board.images.iter().find_map(|kind| if let ImageKind::Uf2(family) = kind { Some(*family) } else { None });
         let listing = |text: &dyn Fn(Instance) -> String| {
@@ -57,6 +58,7 @@ impl Firmware {
                 Emit::Bin => ("bin", image.flash()),
                 Emit::Hex => ("hex", formats::hex(image.origin, &image.flash())),
                 Emit::Uf2 => ("uf2", formats::uf2(image.origin, &image.flash(), family)),
+                Emit::Obj => unreachable!("an object is not made from the image"),
                 Emit::Map => ("map", image.map().into_bytes()),
                 Emit::Mlir => ("mlir", llvm::mlir(db, board, *vector_table).into_bytes()),
                 Emit::Asm if let Some(text) = assembly => ("asm", text.clone()),

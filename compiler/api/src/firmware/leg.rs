@@ -4,10 +4,11 @@ use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::{DefId, DefKey, Loc};
 
 use super::{Failure, Firmware};
+use crate::board::{self, Board};
 use crate::compiler::Job;
 use crate::report::{Problem, located};
 use crate::target::{Request, entry_point};
-use crate::{Report, board};
+use crate::{Emit, Report};
 
 pub(crate) struct FirmwareBoard {
     pub descriptor: DefId,
@@ -16,33 +17,61 @@ pub(crate) struct FirmwareBoard {
 }
 
 impl Firmware {
-    pub fn run(&mut self, request: Request, chosen: FirmwareBoard, report: &mut Report) -> Result<(), Vec<Problem>> {
-        let (Request { db, host, project, options, job }, FirmwareBoard { descriptor, is_stand_in }) =
-            (request, chosen);
+    pub fn run(
+        &mut self,
+        mut request: Request,
+        chosen: FirmwareBoard,
+        report: &mut Report,
+    ) -> Result<(), Vec<Problem>> {
+        let (FirmwareBoard { descriptor, is_stand_in }, db) = (chosen, &*request.db);
         let board = board::board(db, DefKey::new(db, descriptor)).clone().map_err(|found| vec![located(db, *found)])?;
-        let Some(entry) = entry_point(db, project, job != Job::Check).map_err(|problem| vec![*problem])? else {
+        let wants_object = request.options.emit.contains(&Emit::Obj) && request.job == Job::Build;
+        let needs_entry = request.job != Job::Check && !wants_object;
+        let entry = entry_point(db, request.project, needs_entry).map_err(|problem| vec![*problem])?;
+        if entry.is_none() && !wants_object {
             return Ok(());
-        };
-        report.emulator.clone_from(&board.emulator);
-        report.probe.clone_from(&board.probe);
-        let outcome = self.build(db, host, project, &board, options, job);
+        }
+        let outcome = self.fill_report(&mut request, &board, entry, wants_object, report);
+        let db = &*request.db;
         let at = |def, found: Diagnostic<()>| located(db, found.map_place(|()| Loc::head(def)));
-        let linked = match outcome {
-            Ok(linked) => linked,
+        report.size = report.size.filter(|_| !is_stand_in);
+        match outcome {
+            Ok(_) | Err(Failure::DoesNotFit(_)) if is_stand_in => Ok(()),
+            Ok(warning) => {
+                report.diagnostics.extend(warning.zip(entry).map(|(warning, entry)| at(entry, warning).into()));
+                Ok(())
+            }
             Err(Failure::Code(diagnostics)) => {
                 let relevant = diagnostics.into_iter().filter(|found| !is_stand_in || found.code != Code::NotOnBoard);
-                return Err(relevant.map(|found| located(db, found)).collect());
+                Err(relevant.map(|found| located(db, found)).collect())
             }
-            Err(Failure::DoesNotFit(_)) if is_stand_in => return Ok(()),
-            Err(Failure::DoesNotFit(found)) => return Err(vec![at(entry, found)]),
-            Err(Failure::Board(found)) => return Err(vec![at(descriptor, found)]),
-            Err(Failure::Other(problem)) => return Err(vec![*problem]),
-        };
-        if !is_stand_in {
-            report.diagnostics.extend(linked.warning.map(|warning| at(entry, warning).into()));
-            report.size = Some(linked.size);
+            Err(Failure::DoesNotFit(found)) => Err(vec![at(entry.unwrap_or(descriptor), found)]),
+            Err(Failure::Board(found)) => Err(vec![at(descriptor, found)]),
+            Err(Failure::Other(problems)) => Err(problems),
         }
-        (report.usage, report.artifacts) = (linked.usage, linked.artifacts);
-        Ok(())
+    }
+
+    /// Gives a warning about the image, if there is one.
+    fn fill_report(
+        &mut self,
+        request: &mut Request,
+        board: &Board,
+        entry: Option<DefId>,
+        wants_object: bool,
+        report: &mut Report,
+    ) -> Result<Option<Diagnostic<()>>, Failure> {
+        let (vectors, handler_faults) = self.prepare(request, board)?;
+        let library = wants_object
+            .then(|| self.library(request.db, request.project, board, &vectors, &handler_faults))
+            .transpose()?;
+        let mut warning = None;
+        if entry.is_some() {
+            (report.emulator, report.probe) = (board.emulator.clone(), board.probe.clone());
+            let linked = self.build(request, board, &vectors, &handler_faults)?;
+            (report.size, report.usage, report.artifacts, warning) =
+                (Some(linked.size), linked.usage, linked.artifacts, linked.warning);
+        }
+        report.artifacts.extend(library.into_iter().flatten());
+        Ok(warning)
     }
 }

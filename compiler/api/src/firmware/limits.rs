@@ -53,13 +53,16 @@ pub(super) fn check_budgets(db: &Database, image: &Image, project: &Project, siz
         let message = match used {
             Some(used) if used <= *limit => continue,
             Some(used) => format!("the program is {} bytes over its {memory} budget: it takes {used}", used - limit),
+            None if !image.usage(db).foreign_callers.is_empty() => {
+                "the stack has a budget, and no bound covers C code".to_owned()
+            }
             None => {
                 let recursive = image.usage(db).recursion.concat();
                 format!("the stack has a budget and no bound, because of recursion in {}", listed(recursive))
             }
         };
         let hint = "see what takes the room with `clefc size`";
-        return Err(Failure::Other(problem(Code::DoesNotFit, Some(place.clone()), message, hint)));
+        return Err(Failure::Other(vec![*problem(Code::DoesNotFit, Some(place.clone()), message, hint)]));
     }
     Ok(())
 }

@@ -77,7 +77,7 @@ impl Firmware {
         for may_overflow in [false, true] {
             let startup = Startup { may_overflow, ..self.startup };
             let table = vectors.table(startup);
-            self.supply_reachable(db, table, |_, symbol| {
+            super::supply_reachable(&mut self.linker, db, table, |_, symbol| {
                 compiled.fragments.get(symbol).cloned().unwrap_or_else(boundary)
             });
             self.linker.publish(db, table, &vectors.roots(startup), memory);
@@ -132,5 +132,5 @@ fn run(host: &dyn Host, step: &Step, input: &[u8]) -> Result<Vec<u8>, Failure> {
 }
 
 fn failure(message: String, hint: String) -> Failure {
-    Failure::Other(problem(Code::Tool, None, message, hint))
+    Failure::Other(vec![*problem(Code::Tool, None, message, hint)])
 }

@@ -1,8 +1,12 @@
 //! The microcontroller leg: compiles what the vector table reaches, links it, and writes the artifacts.
 
 mod artifacts;
+mod foreign;
+mod header;
+mod helpers;
 mod hints;
 mod leg;
+mod library;
 mod limits;
 mod llvm;
 mod vectors;
@@ -14,13 +18,14 @@ use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::gateway::Stale;
 use clef_front::{Db, Loc, parallel};
 use clef_image::formats::{self, RP2040_BOOT_CODE_SIZE};
-use clef_image::{Fragment, Linker, MemoryMap};
+use clef_image::{CallTarget, Fragment, Linker, MemoryMap};
 use clef_ir::Symbol;
 use clef_middle::{HandlerFacts, HandlerFault, Settings, analyse_handlers};
 use clef_thumb::Core;
 use salsa::Setter;
 
 use self::artifacts::Sources;
+use self::foreign::ForeignCode;
 pub(crate) use self::leg::FirmwareBoard;
 pub(crate) use self::vectors::FIRST_INTERRUPT;
 use self::vectors::{Startup, Vectors};
@@ -28,9 +33,10 @@ use crate::board::Board;
 use crate::compiler::Job;
 use crate::database::Database;
 use crate::project::Project;
-use crate::report::{Problem, with_way, with_ways};
+use crate::report::{Problem, problem, with_way, with_ways};
 use crate::settings::Wanted;
-use crate::{Artifact, Backend, Emit, Goal, Host, Options, Size, Usage};
+use crate::target::Request;
+use crate::{Artifact, Backend, Emit, Goal, Size, Usage};
 
 const FEWEST_PARALLEL_SYMBOLS: usize = 6;
 /// The machine IR of this many functions is held at once. Salsa can drop it only between batches.
@@ -38,6 +44,7 @@ const LARGEST_BATCH: usize = 64;
 
 pub(crate) struct Firmware {
     linker: Linker,
+    foreign: ForeignCode,
     /// That of the last build, which is the first guess of the next.
     startup: Startup,
     /// Zeros for the next ELF. Fresh pages would take longer to map than to fill.
@@ -55,12 +62,17 @@ enum Failure {
     Code(Vec<Diagnostic<Loc>>),
     DoesNotFit(Diagnostic<()>),
     Board(Diagnostic<()>),
-    Other(Box<Problem>),
+    Other(Vec<Problem>),
 }
 
 impl Firmware {
     pub fn new(db: &Database) -> Self {
-        Self { linker: Linker::new(db), startup: Startup::default(), spare: Cell::default() }
+        Self {
+            linker: Linker::new(db),
+            foreign: ForeignCode::default(),
+            startup: Startup::default(),
+            spare: Cell::default(),
+        }
     }
 
     pub fn invalidate(&mut self, stale: Stale) {
@@ -75,26 +87,35 @@ impl Firmware {
         self.linker.symbol_counts()
     }
 
+    /// Tells all code of the board, the objects and the handlers, and gives what those must not do with a region.
+    fn prepare(&mut self, request: &mut Request, board: &Board) -> Result<(Vectors, Vec<HandlerFault>), Failure> {
+        let Request { db, project, options, objects, .. } = request;
+        if self.foreign.update(*db, project, objects)? {
+            self.linker.invalidate_all();
+        }
+        let may_allocate = options.tests.is_some() || project.may_allocate.unwrap_or(board.may_allocate);
+        self.publish_board(db, board, options.goal, may_allocate);
+        let vectors = Vectors::new(*db, board, &self.foreign).map_err(Failure::Code)?;
+        let faults = self.publish_sharing(db, &vectors);
+        Ok((vectors, faults))
+    }
+
     fn build(
         &mut self,
-        db: &mut Database,
-        host: &dyn Host,
-        project: &Project,
+        request: &mut Request,
         board: &Board,
-        options: &Options,
-        job: Job,
+        vectors: &Vectors,
+        handler_faults: &[HandlerFault],
     ) -> Result<Linked, Failure> {
-        let is_test = options.tests.is_some();
-        self.publish_board(db, board, options.goal, is_test || project.may_allocate.unwrap_or(board.may_allocate));
+        let (db, host, project, options, job) =
+            (&mut *request.db, request.host, request.project, request.options, request.job);
         let mut boot =
             board.second_stage.map(|stage| boot_block(clef_thumb::code(db, stage))).transpose()?.unwrap_or_default();
-        let vectors = Vectors::new(db, board).map_err(Failure::Code)?;
-        let handler_faults = self.publish_sharing(db, &vectors);
         let Project { stack_size, region_size, .. } = *project;
         let boot_size = boot.len() as u32;
         let memory =
             MemoryMap { flash: board.flash, ram: board.ram, boot_size, stack_size, has_region: false, region_size };
-        let memory = self.settle(db, &vectors, memory);
+        let memory = self.settle(db, vectors, memory);
 
         let mut diagnostics = with_ways(self.linker.diagnostics(db), |symbol| self.linker.way_to(db, symbol));
         let forbidden = handler_faults.iter().filter(|_| memory.has_region);
@@ -106,13 +127,27 @@ impl Firmware {
         if !diagnostics.is_empty() {
             return Err(Failure::Code(diagnostics));
         }
+        let faults = self.foreign.faults(&self.linker, project, board);
+        if !faults.is_empty() {
+            return Err(Failure::Other(faults));
+        }
+        let uses_llvm = options.backend == Backend::Llvm || options.emit.contains(&Emit::Mlir);
+        if uses_llvm && self.linker.walked().any(|(symbol, fragment)| touches_c(symbol, fragment)) {
+            let message = "firmware that calls C, or that C calls, cannot go through MLIR and LLVM";
+            return Err(Failure::Other(vec![*problem(
+                Code::NotImplemented,
+                None,
+                message,
+                "build with `--backend native`",
+            )]));
+        }
         let mut assembly = None;
         if options.backend == Backend::Llvm && job != Job::Check {
-            let compiled = self.compile_with_llvm(db, host, board, &vectors, options.emit.contains(&Emit::Asm))?;
+            let compiled = self.compile_with_llvm(db, host, board, vectors, options.emit.contains(&Emit::Asm))?;
             if let Some(stage) = board.second_stage {
                 boot = boot_block(&compiled.fragments[&Symbol::Function(stage)])?;
             }
-            self.publish_llvm(db, &compiled, &vectors, memory);
+            self.publish_llvm(db, &compiled, vectors, memory);
             assembly = compiled.assembly;
         }
         if job == Job::Build {
@@ -120,6 +155,7 @@ impl Firmware {
         }
         let image = self.linker.link(db, &boot);
         let image = image.map_err(|overflow| Failure::DoesNotFit(limits::does_not_fit(&overflow, memory)))?;
+        foreign::check_reach(&self.linker, image.flash_size())?;
         let size = Size {
             flash: image.flash_size(),
             ram: image.ram_size(),
@@ -127,7 +163,7 @@ impl Firmware {
             stack: self.linker.stack_bound(db),
             stack_room: image.stack_room(),
         };
-        if job != Job::Measure && !is_test {
+        if job != Job::Measure && options.tests.is_none() {
             limits::check_budgets(db, &image, project, size)?;
         }
         let sources = Sources { project, board, vector_table: vectors.table(self.startup), assembly };
@@ -145,7 +181,11 @@ impl Firmware {
         let mut has_checked_overflow = false;
         loop {
             let table = vectors.table(self.startup);
-            self.compile_reachable(db, table);
+            supply_reachable(&mut self.linker, db, table, |db, &symbol| self.foreign.fragment(db, symbol));
+            if self.foreign.find_constructors(&self.linker) {
+                self.linker.invalidate_all();
+                continue;
+            }
             memory.has_region = self.linker.has_reached(clef_thumb::allocator());
             if Settings::get(db).counts(db) != memory.has_region {
                 Settings::get(db).set_counts(db).to(memory.has_region);
@@ -172,7 +212,7 @@ impl Firmware {
 
     /// Tells all code what the handlers touch, and gives what they must not do in a program with a region.
     fn publish_sharing(&mut self, db: &mut Database, vectors: &Vectors) -> Vec<HandlerFault> {
-        let HandlerFacts { shared, faults } = analyse_handlers(db, &vectors.handlers());
+        let HandlerFacts { shared, faults } = analyse_handlers(db, &vectors.handlers(&self.foreign.exports));
         if *Settings::get(db).shared(db) != shared {
             Settings::get(db).set_shared(db).to(shared);
             self.linker.invalidate_all();
@@ -182,7 +222,14 @@ impl Firmware {
 
     fn publish_board(&mut self, db: &mut Database, board: &Board, goal: Goal, may_allocate: bool) {
         let core = Core::get(db);
-        let has_changed = Wanted { goal, hooks: board.hooks, may_allocate, descriptor: board.descriptor }.publish(db);
+        let has_changed = Wanted {
+            goal,
+            hooks: board.hooks,
+            may_allocate,
+            descriptor: board.descriptor,
+            has_objects: self.foreign.has_objects(),
+        }
+        .publish(db);
         if has_changed || (core.isa(db), core.has_fpu(db)) != (board.isa(), board.has_fpu) {
             self.linker.invalidate_all();
         }
@@ -193,36 +240,32 @@ impl Firmware {
             core.set_isa(db).to(board.isa());
         }
     }
+}
 
-    fn compile_reachable(&mut self, db: &mut Database, vector_table: Symbol) {
-        self.supply_reachable(db, vector_table, |db, &symbol| match symbol {
-            Symbol::Function(instance) => clef_thumb::code(db, instance).clone(),
-            _ => Arc::new(clef_thumb::data(db, symbol)),
-        });
-    }
-
-    #[tracing::instrument(skip_all, name = "schedule")]
-    fn supply_reachable(
-        &mut self,
-        db: &mut Database,
-        vector_table: Symbol,
-        compile: impl Fn(&dyn Db, &Symbol) -> Arc<Fragment> + Sync + Copy,
-    ) {
-        self.linker.start_walk(vector_table);
-        loop {
-            let stale = self.linker.next_stale();
-            if stale.is_empty() {
-                return;
+#[tracing::instrument(skip_all, name = "schedule")]
+fn supply_reachable(
+    linker: &mut Linker,
+    db: &mut Database,
+    root: Symbol,
+    compile: impl Fn(&dyn Db, &Symbol) -> Arc<Fragment> + Sync + Copy,
+) {
+    linker.start_walk(root);
+    loop {
+        let stale = linker.next_stale();
+        if stale.is_empty() {
+            return;
+        }
+        for batch in stale.chunks(LARGEST_BATCH) {
+            for (&symbol, fragment) in batch.iter().zip(parallel::map(db, batch, FEWEST_PARALLEL_SYMBOLS, compile)) {
+                linker.supply(symbol, fragment);
             }
-            for batch in stale.chunks(LARGEST_BATCH) {
-                for (&symbol, fragment) in batch.iter().zip(parallel::map(db, batch, FEWEST_PARALLEL_SYMBOLS, compile))
-                {
-                    self.linker.supply(symbol, fragment);
-                }
-                salsa::Database::trigger_lru_eviction(db);
-            }
+            salsa::Database::trigger_lru_eviction(db);
         }
     }
+}
+
+fn touches_c(symbol: Symbol, fragment: &Fragment) -> bool {
+    matches!(symbol, Symbol::Foreign(_)) || fragment.stack.calls.iter().any(|call| call.0 == CallTarget::Foreign)
 }
 
 fn boot_block(code: &Fragment) -> Result<Vec<u8>, Failure> {

@@ -72,7 +72,7 @@ impl Hosted {
 
     pub fn run(&mut self, request: Request, board: HostBoard, report: &mut Report) -> Result<(), Vec<Problem>> {
         let processor = supported(&request, board).map_err(|problem| vec![*problem])?;
-        let Request { db, host, project, options, job } = request;
+        let Request { db, host, project, options, job, .. } = request;
         let Some(entry) = entry_point(db, project, job != Job::Check).map_err(|problem| vec![*problem])? else {
             return Ok(());
         };
@@ -172,6 +172,7 @@ fn wanted(processor: Processor, options: &crate::Options, project: &crate::proje
     let [write, write_error] = ["writeOutput", "writeError"].map(|name| Instance::root(runtime(name), Vec::new()));
     Wanted {
         goal: options.goal,
+        has_objects: false,
         hooks: Hooks { write, write_error },
         may_allocate: options.tests.is_some() || !project.is_static_on_host,
         descriptor: runtime(if processor == Processor::X86_64 { "x86_64" } else { "aarch64" }),
@@ -180,13 +181,16 @@ fn wanted(processor: Processor, options: &crate::Options, project: &crate::proje
 
 fn supported(request: &Request, board: HostBoard) -> Result<Processor, Box<Problem>> {
     let refuse = |message: &str, hint: &str| problem(Code::UnknownBoard, None, message, hint);
-    let is_for_firmware = |kind: &Emit| matches!(kind, Emit::Bin | Emit::Hex | Emit::Uf2);
+    let is_for_firmware = |kind: &Emit| matches!(kind, Emit::Bin | Emit::Hex | Emit::Uf2 | Emit::Obj);
     if request.job == Job::Measure {
         return Err(refuse("a host program has no flash or stack bound", "name a microcontroller with `--board`"));
     } else if request.options.backend != Backend::Native {
         return Err(refuse("`--backend llvm` builds only firmware", "name a microcontroller with `--board`"));
     } else if request.options.emit.iter().any(is_for_firmware) {
-        return Err(refuse("a host program has no `bin`, `hex` or `uf2`", "name a microcontroller with `--board`"));
+        return Err(refuse(
+            "a host program has no `bin`, `hex`, `uf2` or `obj`",
+            "name a microcontroller with `--board`",
+        ));
     }
     board.processor.ok_or_else(|| {
         refuse("host programs need Linux on x86-64 or AArch64", "name one of `clefc boards` with `--board`")

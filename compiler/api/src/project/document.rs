@@ -124,6 +124,10 @@ impl Document {
         }
     }
 
+    pub fn objects(&self) -> impl Iterator<Item = Mention> {
+        self.manifest.link.objects.iter().map(|path| (self.resolve(path.get_ref()), self.place(path.span())))
+    }
+
     /// A name with a slash is a path.
     pub fn libraries(&self) -> impl Iterator<Item = (String, Place)> {
         self.manifest.link.libraries.iter().map(|library| {
@@ -156,17 +160,11 @@ impl Document {
     }
 
     fn check_supported(&self) -> Outcome<()> {
-        let Manifest { embedded, link, compilation, .. } = &self.manifest;
-        let not_yet = |range, what: &str, hint: &str| {
-            problem(Code::NotImplemented, Some(self.place(range)), format!("{what} is not available yet"), hint)
-        };
+        let Manifest { embedded, compilation, .. } = &self.manifest;
         if let Some(table) = embedded {
             let hint = "clefc generates the start-up code and the vector table: \
                         remove this, and name a board under `[platform]`";
             return Err(self.mistake(table.span(), "`[embedded]` is not used", hint));
-        }
-        if let Some(object) = link.objects.first() {
-            return Err(not_yet(object.span(), "linking C objects", "remove `objects`"));
         }
         let is_known = |target: &str| TARGETS.contains(&target) || target.starts_with("thumb");
         if let Some(target) = compilation.target.as_ref().filter(|target| !is_known(target.get_ref())) {

@@ -177,6 +177,7 @@ impl Loader<'_> {
             dependencies.push(direct);
         }
         self.chain.pop();
+        self.project.objects.extend(document.objects());
         self.project.libraries.extend(document.libraries());
         let sources = document.sources()?.into_iter().map(|(path, place)| self.source(&path, Some(place)));
         let sources = sources.collect::<Outcome<_>>()?;

@@ -41,6 +41,8 @@ pub(crate) struct Project {
     pub latency: Option<u32>,
     /// The clock that a design's timing is held against, in place of its own.
     pub checked_hertz: Option<u64>,
+    /// From the project's folder.
+    pub objects: Vec<(PathBuf, Place)>,
     pub flash_budget: Option<(u32, Place)>,
     pub ram_budget: Option<(u32, Place)>,
     pub stack_budget: Option<(u32, Place)>,

@@ -32,7 +32,11 @@ fn table(symbols: &[&SymbolUsage]) -> String {
 }
 
 fn chain(usage: &Usage) -> String {
-    let title = if usage.recursion.is_empty() { "The deepest calls:" } else { "Calls that lead to recursion:" };
+    let title = match (usage.recursion.is_empty(), usage.foreign_callers.is_empty()) {
+        (true, true) => "The deepest calls:",
+        (true, false) => "Calls that lead to C:",
+        (false, _) => "Calls that lead to recursion:",
+    };
     let row = |step: &StackStep| {
         format!("\n{:>8}  {}", step.bytes, step.function.as_deref().unwrap_or("(registers that an interrupt saves)"))
     };
@@ -43,6 +47,9 @@ fn totals(size: Size, usage: &Usage) -> String {
     let region = if size.region > 0 { format!(", and {} of region", size.region) } else { String::new() };
     let stack = size.stack.map_or("no bound".to_owned(), |bound| format!("at most {bound} bytes"));
     let recursion = usage.recursion.iter().map(|group| format!("\n       recursion in {}", group.join(", ")));
+    let recursion = recursion.chain(
+        usage.foreign_callers.iter().map(|caller| format!("\n       no bound covers the C code that {caller} calls")),
+    );
     format!(
         "Flash  {} bytes\nRAM    {} bytes of variables{region}\nStack  {stack}, with room for {}{}",
         size.flash,
@@ -71,6 +78,7 @@ fn as_json(size: Size, usage: &Usage, symbols: &[&SymbolUsage]) -> serde_json::V
         "stack_room": size.stack_room,
         "deepest": usage.deepest.iter().map(step).collect::<Vec<_>>(),
         "recursion": usage.recursion,
+        "foreign": usage.foreign_callers,
         "symbols": symbols.iter().map(symbol).collect::<Vec<_>>(),
     })
 }

@@ -1,5 +1,6 @@
 //! The `clefc` command as people use it, with its artifacts judged by outside tools. `scripts/setup` installs those.
 
+mod bindings;
 mod boards;
 mod commands;
 mod console;

@@ -92,13 +92,17 @@ fn check_trace(program: &str, printed: &str, trace: &str) {
         for options in BUILDS {
             let folder = Folder::with_program(program);
             folder.clefc(&format!("build --board {board} {options}")).succeeds();
-            let arguments = format!(
-                "-M {machine} -nographic -semihosting -kernel targets/app.elf -trace memory_region_ops_* -D log"
-            );
-            folder.tool("qemu-system-arm", &arguments.split(' ').collect::<Vec<_>>()).prints(printed);
-            assert_eq!(folder.text("log").lines().filter_map(access).collect::<String>(), trace, "{board}, {options}");
+            assert_eq!(trace_of(&folder, machine, printed), trace, "{board}, {options}");
         }
     }
+}
+
+/// The accesses of the project `app`, which is built.
+pub fn trace_of(folder: &Folder, machine: &str, printed: &str) -> String {
+    let arguments =
+        format!("-M {machine} -nographic -semihosting -kernel targets/app.elf -trace memory_region_ops_* -D log");
+    folder.tool("qemu-system-arm", &arguments.split(' ').collect::<Vec<_>>()).prints(printed);
+    folder.text("log").lines().filter_map(access).collect()
 }
 
 /// From `memory_region_ops_read cpu 0 mr 0x1 addr 0x40020000 value 0x0 size 4 name 'GPIOA'`.

@@ -25,6 +25,8 @@ pub struct Program {
     pub entry_points: Vec<DefId>,
     pub tests: Vec<DefId>,
     pub has_externs: bool,
+    /// Each with the symbol by which C calls it.
+    pub exports: Vec<(Name, DefId)>,
     /// Each `[<HardwareModule>]`, with the cycles of its `[<Pipeline>]`.
     pub designs: Vec<(DefId, u32)>,
     /// Each with the name of its vector.
@@ -278,6 +280,7 @@ impl Publisher {
             joined.tests.extend(&program.tests);
             joined.has_externs |= program.has_externs;
             joined.designs.extend(&program.designs);
+            joined.exports.extend(&program.exports);
             joined.handlers.extend(&program.handlers);
             joined.assets.extend(&program.assets);
         }

@@ -49,6 +49,7 @@ impl Lowering {
         for (name, attribute) in attributes(node) {
             match name {
                 "Literal" => marks.is_literal = true,
+                "Export" => marks.export = self.exported_name(attribute),
                 "Test" => marks.is_test = true,
                 "FidelityExtern" => marks.foreign = self.foreign_names(attribute),
                 "EntryPoint" => marks.is_entry_point = true,
@@ -79,6 +80,21 @@ impl Lowering {
             self.require_function(&binding, node);
         }
         DefinitionKind::Value(Box::new(binding), marks)
+    }
+
+    fn exported_name(&mut self, attribute: Node) -> Option<crate::Name> {
+        let name = text_argument(attribute).unwrap_or(self.def.name);
+        let is_part = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+        if name.as_str().starts_with(|first: char| !first.is_ascii_digit()) && name.as_str().chars().all(is_part) {
+            return Some(name);
+        }
+        self.report(
+            Code::BadForeign,
+            attribute.range(),
+            format!("`{name}` is no name in C"),
+            "write `[<Export(\"filter_step\")>]`",
+        );
+        None
     }
 
     fn foreign_names(&mut self, attribute: Node) -> Option<(crate::Name, crate::Name)> {

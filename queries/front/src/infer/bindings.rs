@@ -74,9 +74,9 @@ impl Checker<'_, '_> {
         } else if marks.is_test {
             let hint = format!("write `let {} () =`", binding.name);
             self.report(Code::BadDefinition, binding.site, "a test is a function of `()`", hint);
-        } else if marks.foreign.is_some() && binding.parameters.is_empty() {
+        } else if (marks.foreign.is_some() || marks.export.is_some()) && binding.parameters.is_empty() {
             let hint = "give it its parameters, or `()` if it has none";
-            self.report(Code::BadForeign, binding.site, "an extern has to be a function", hint);
+            self.report(Code::BadForeign, binding.site, "only a function can pass between Clef and C", hint);
         }
     }
 

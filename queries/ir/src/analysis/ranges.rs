@@ -54,7 +54,8 @@ pub fn analyse(function: &Function, graph: &Graph) -> Vec<Finding> {
             walk.incoming[param.index()] = Interval::of(function[param].ty);
         }
         walk.run(&order);
-        if !std::mem::take(&mut walk.has_widened) && !(std::mem::take(&mut may_tighten) && walk.tighten()) {
+        let has_changed = std::mem::take(&mut walk.has_widened) || std::mem::take(&mut may_tighten) && walk.tighten();
+        if !has_changed {
             break;
         }
     }

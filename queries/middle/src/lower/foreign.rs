@@ -12,6 +12,7 @@ use clef_ir::{Args, Block, Callee, Instance, Op, Scalar, Shape, ShapeClass, Symb
 use smallvec::smallvec;
 
 use super::{Destination, Lowerer};
+use crate::c_layout::{c_parameters, no_counterpart};
 
 /// Its instance at a function type takes an address, then all the arguments of that type.
 pub(super) static CALL_THROUGH_POINTER: LazyLock<DefId> = LazyLock::new(|| DefId::library("FnPtr", "call"));
@@ -35,10 +36,6 @@ struct Copied {
 impl Lowerer<'_> {
     pub(super) fn foreign(&mut self, intrinsic: Intrinsic, operands: &[Expr], whole: &Expr) -> Args {
         let result = self.resolve(whole.ty);
-        if !self.context.is_host() {
-            self.reject(Code::NotOnBoard, "only a host program can call C", "build it with `--board host`");
-            return self.zeros(&self.types.flatten([result]));
-        }
         match intrinsic {
             Intrinsic::Extern => {
                 let names = self.context.view.traits(self.instance.def).foreign;
@@ -64,9 +61,11 @@ impl Lowerer<'_> {
                     "a symbol's name has to be a literal",
                     "to find one at run time, call `dlsym`",
                 );
-                self.zeros(&[Scalar::I64])
+                self.zeros(&[self.types.address()])
             }
-            _ => smallvec![self.callback(&operands[0]).unwrap_or_else(|| self.function.integer(0, Scalar::I64))],
+            _ => {
+                smallvec![self.callback(&operands[0]).unwrap_or_else(|| self.function.integer(0, self.types.address()))]
+            }
         }
     }
 
@@ -102,9 +101,7 @@ impl Lowerer<'_> {
             );
             return None;
         };
-        let types = types.into_iter().flat_map(|ty| self.c_parameters(ty));
-        let parameters = types.map(|ty| self.types.c_value(ty)).collect::<Result<Vec<_>, _>>();
-        match parameters.and_then(|parameters| Ok(CSignatureData { parameters, result: self.types.c_value(result)? })) {
+        match self.types.c_signature(&types, result) {
             Ok(signature) if self.accept_result_storage(&signature) => {
                 Some(self.address_of(Foreign::Callback(known.instance, signature.into())))
             }
@@ -129,16 +126,11 @@ impl Lowerer<'_> {
         is_right
     }
 
-    /// A tuple is a list of parameters, and `()` an empty one.
-    fn c_parameters(&self, ty: Ty) -> Vec<Ty> {
-        if let TyKind::Tuple(parts) = ty.kind() { parts.clone() } else { vec![ty] }
-    }
-
     fn call_c(&mut self, address: Value, arguments: &[(Ty, Args)], result: Ty) -> Args {
         let results = self.types.flatten([result]);
         let mut outgoing = Outgoing { values: smallvec![address], ..Outgoing::default() };
         let passed = arguments.iter().try_for_each(|(ty, values)| {
-            let parts = self.types.components(self.c_parameters(*ty));
+            let parts = self.types.components(c_parameters(*ty));
             parts.into_iter().try_for_each(|part| self.pass(part.ty, &values[part.scalars], &mut outgoing))
         });
         let result = match passed.and_then(|()| self.types.c_value(result)) {
@@ -204,7 +196,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn reject_type(&mut self, ty: Ty) {
-        let hint = "use numbers, `nativeptr`, `FnPtr`, options of pointers, or records of those; see `docs/foreign.md`";
-        self.reject(Code::BadForeign, &format!("`{}` has no counterpart in C here", ty.render(false)), hint);
+        let (message, hint) = no_counterpart(ty);
+        self.reject(Code::BadForeign, &message, hint);
     }
 }

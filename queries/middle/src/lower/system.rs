@@ -26,6 +26,9 @@ impl Lowerer<'_> {
             VolatileWrite => self.emit(Op::VolatileStore(self.scalars_of(&operands[1])[0]), Scalar::I32, values),
             AddressOf => self.emit(Op::AddressToInteger, results[0], &values[..1]),
             IsHost => self.function.word(self.context.is_host().into()),
+            HasObjects => {
+                self.function.word(crate::Settings::get(self.context.db()).has_objects(self.context.db()).into())
+            }
             IsTesting => self.function.word(self.context.tests().is_some().into()),
             RunTest => return self.run_test(values[0]),
             NativeRead | NativeWrite | NativeSize | NativeArray => {
@@ -92,7 +95,8 @@ impl Lowerer<'_> {
             let initial = self.context.initial(def);
             if let Some(Stop::Rejected(loc, code, text)) = initial.stop {
                 // A tail call leaves no trace of its place.
-                let loc = if loc.def.file.is_library() { Loc::head(def) } else { loc };
+                let is_inlined = loc.def.file != def.file && self.context.view.traits(loc.def).is_inline;
+                let loc = if loc.def.file.is_library() || is_inlined { Loc::head(def) } else { loc };
                 let operands = [self.function.word(1), self.function.address(Symbol::Text(text))];
                 self.function.append(self.block, Op::RejectIf(code), Scalar::I32, &operands, loc);
             } else if initial.stop.is_some() {

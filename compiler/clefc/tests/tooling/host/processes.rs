@@ -1,6 +1,6 @@
 //! What a program has of its operating system.
 
-use crate::folder::{CLEFC, Folder, repository};
+use crate::folder::{CLEFC, Folder};
 
 const ECHO: &str = "[<EntryPoint>]
 let main arguments =
@@ -71,10 +71,6 @@ fn a_program_names_the_line_where_it_stopped() {
 fn what_needs_an_operating_system_is_an_error_in_firmware() {
     let folder = Folder::with(&[("clocks.clef", CLOCKS)]);
     folder.clefc("build clocks.clef --board qemu-m0").exits(1).says("needs an operating system").says("clocks.clef:1:");
-    folder
-        .clefc(&format!("build {} --board qemu-m0 --out .", repository("fixtures/foreign/libc.clef")))
-        .exits(1)
-        .says("only a host");
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 
-use crate::folder::Folder;
+use crate::bindings::{ARM_COMPILERS, compile_for, manifest_linking};
+use crate::folder::{Folder, MACHINES};
 
 /// Each as C and as Clef name it, with the suffix of Clef's literals.
 const NUMBERS: [(&str, &str, &str); 10] = [
@@ -11,7 +12,7 @@ const NUMBERS: [(&str, &str, &str); 10] = [
     ("short", "int16", "s"),
     ("unsigned short", "uint16", "us"),
     ("int", "int", ""),
-    ("long", "int64", "L"),
+    ("long long", "int64", "L"),
     ("float", "float32", ".5f"),
     ("double", "float", ".5"),
     ("float", "float32", ".5f"),
@@ -32,6 +33,7 @@ struct Generator {
     c: String,
     clef: String,
     structs: usize,
+    address_bits: u32,
 }
 
 impl Generator {
@@ -44,7 +46,7 @@ impl Generator {
     }
 
     fn nullable(&mut self) -> Sample {
-        let address = if self.random.bool() { 0 } else { self.random.u64(1..1 << 40) };
+        let address = if self.random.bool() { 0 } else { self.random.u64(1..1 << self.address_bits) };
         let clef_value = if address == 0 { "None".to_owned() } else { format!("(Some {address}n)") };
         let leaves = vec![(String::new(), format!("(void *){address}"))];
         Sample { c_type: "void *".into(), clef_type: "nativeint option".into(), clef_value, leaves }
@@ -113,12 +115,16 @@ impl Generator {
 }
 
 /// `CLEFC_SIGNATURES` asks for more.
-fn built_with(compiler: &str, board: &str) -> Folder {
+fn generated(address_bits: u32) -> Folder {
     let count = std::env::var("CLEFC_SIGNATURES").map_or(40, |text| text.parse().expect("a number"));
-    let mut generator =
-        Generator { random: Rng::with_seed(6), c: "#include <assert.h>\n".into(), clef: String::new(), structs: 0 };
+    let c = "void abort(void);\n#define assert(holds) if (!(holds)) abort()\n".into();
+    let mut generator = Generator { random: Rng::with_seed(6), c, clef: String::new(), structs: 0, address_bits };
     (0..count).for_each(|id| generator.function(id));
-    let folder = Folder::with(&[("c.c", &generator.c), ("main.clef", &(generator.clef + "printfn \"agreed\"\n"))]);
+    Folder::with(&[("c.c", &generator.c), ("main.clef", &(generator.clef + "printfn \"agreed\"\n"))])
+}
+
+fn built_with(compiler: &str, board: &str) -> Folder {
+    let folder = generated(40);
     folder.tool(compiler, &["-O1", "-c", "c.c"]).succeeds();
     folder.clefc(&format!("build main.clef --board {board}")).succeeds();
     folder
@@ -134,4 +140,16 @@ fn random_signatures_agree_with_the_c_compiler() {
 fn random_signatures_agree_with_the_c_compiler_on_aarch64() {
     let folder = built_with("aarch64-linux-gnu-gcc", "linux-aarch64");
     folder.tool("qemu-aarch64", &["-L", "/usr/aarch64-linux-gnu", "targets/main"]).prints("agreed\n");
+}
+
+#[test]
+fn random_signatures_agree_with_both_c_compilers_on_every_core() {
+    let folder = generated(31);
+    folder.write("app.fidproj", manifest_linking("main.clef", &["c.o"]));
+    for (board, _) in MACHINES {
+        for (compiler, goal) in ARM_COMPILERS.into_iter().zip(["size", "speed"]) {
+            compile_for(&folder, compiler, board, "-O1 -c c.c");
+            folder.clefc(&format!("run --board {board} --opt {goal}")).prints("agreed\n");
+        }
+    }
 }
