@@ -146,13 +146,16 @@ impl ForeignCode {
 }
 
 /// Clang may end a function with a conditional branch to another, and we add no veneers.
-pub(super) fn check_reach(linker: &Linker, flash_size: u32) -> Result<(), Failure> {
+pub(super) fn check_reach(linker: &Linker, project: &Project, flash_size: u32) -> Result<(), Failure> {
     let is_short = |relocation: &Relocation| matches!(relocation.kind, RelocationKind::Into(Field::ConditionalJump, _));
     let find = || linker.walked().find(|(_, fragment)| fragment.relocations.iter().any(is_short));
     let Some((symbol, _)) = (flash_size >= CONDITIONAL_REACH).then(find).flatten() else { return Ok(()) };
     let message =
         format!("{symbol} has a conditional branch to another section, which cannot span an image of over 1 MB");
-    Err(Failure::Other(vec![*problem(Code::Link, None, message, "compile it with `-fno-optimize-sibling-calls`")]))
+    Err(Failure::Other(vec![located(
+        project,
+        Fault { file: 0, message, hint: "compile it with `-fno-optimize-sibling-calls`" },
+    )]))
 }
 
 /// The bytes of a symbol of Clef's, whose imports are still names.

@@ -155,7 +155,7 @@ impl Firmware {
         }
         let image = self.linker.link(db, &boot);
         let image = image.map_err(|overflow| Failure::DoesNotFit(limits::does_not_fit(&overflow, memory)))?;
-        foreign::check_reach(&self.linker, image.flash_size())?;
+        foreign::check_reach(&self.linker, project, image.flash_size())?;
         let size = Size {
             flash: image.flash_size(),
             ram: image.ram_size(),

@@ -87,13 +87,14 @@ let total (count: int) (pair: Pair) : Pair =
 ";
     let main = "#include \"sums.h\"
 extern char __bss_start__[], __bss_end__[];
+void *memcpy(void *target, const void *source, unsigned count) {
+    while (count--) ((volatile char *)target)[count] = ((const char *)source)[count];
+    return target;
+}
 void start(void) {
     for (volatile char *byte = __bss_start__; byte < __bss_end__; byte++) *byte = 0;
     sums_init();
-    Pair first;
-    first.Low = 0;
-    first.High = 1ll << 40;
-    Pair pair = total(100, first);
+    Pair pair = total(100, (Pair){ 0, 1ll << 40 });
     register int reason __asm__(\"r1\") = pair.Low == 11 && pair.High == (1ll << 40) + 5050 ? 0x20026 : 0;
     __asm__ volatile(\"movs r0, #0x18\\n bkpt 0xAB\" :: \"r\"(reason) : \"r0\");
 }
