@@ -249,8 +249,8 @@ impl Scan<'_> {
             if next < around.end {
                 break;
             } else if first_from(around.start) < position {
-                return penalty
-                    .saturating_add(scale * (around.end - position + first_from(around.start) - around.start));
+                let next_round = around.end + first_from(around.start) - around.start;
+                return penalty.saturating_add(scale * next_round.saturating_sub(position));
             }
             penalty = penalty.saturating_add(LEAVING_A_LOOP);
         }

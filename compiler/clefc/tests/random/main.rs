@@ -41,7 +41,8 @@ enum Fault {
 
 #[test]
 fn random_programs_agree_with_the_evaluator() {
-    let first = setting("CLEFC_RANDOM_SEED", 0);
+    // The fourteenth of these makes the register allocator choose a spill past the end of a loop.
+    let first = setting("CLEFC_RANDOM_SEED", 32_000_020);
     for seed in first..first + setting("CLEFC_RANDOM_PROGRAMS", 24) {
         let source = program::generate(seed);
         let mut runner = Runner::new();
