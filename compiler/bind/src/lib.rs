@@ -1,7 +1,7 @@
 //! The binding generator: a Clef package from an SVD file, a CMSIS header or a pilot file.
 //!
 //! An SVD and a CMSIS header both become a [`chip::Chip`], which one writer turns into Clef. A pilot names C headers, whose
-//! functions and types become externs and records.
+//! functions and types become externs and records, and Wayland protocols.
 
 mod c;
 mod chip;
@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub use source::GENERATED;
 
+#[derive(Default)]
 pub struct Package {
     /// Each file's name with its text. All start with a line that has [`GENERATED`].
     pub files: Vec<(String, String)>,

@@ -3,6 +3,7 @@
 mod constants;
 mod functions;
 mod pilot;
+mod protocols;
 mod structs;
 mod types;
 
@@ -17,6 +18,8 @@ use self::types::Types;
 use crate::c::{self, Constant};
 use crate::source::{Names, capitalised, identifier, manifest};
 use crate::{Error, HeaderOptions, Package};
+
+const DATA_FOLDERS: [&str; 2] = ["/usr/local/share", "/usr/share"];
 
 pub(crate) fn bind(path: &Path, text: &str, options: &HeaderOptions) -> Result<Package, Error> {
     let (pilot, folder) = (Pilot::parse(path, text)?, path.parent().unwrap_or(Path::new("")));
@@ -35,10 +38,28 @@ pub(crate) fn bind(path: &Path, text: &str, options: &HeaderOptions) -> Result<P
         (prefixes @ [_, ..], Some(name)) => prefixes.iter().any(|prefix| name.starts_with(prefix)),
         _ => is_listed(entity),
     };
-    let bound = c::read(&includes, arguments(library, folder)?, options, is_wanted, |entities, constants| {
-        Ok(package(&pilot, &entities, &constants, &is_listed, &is_wanted))
-    });
-    bound.map_err(|error| Error { place: error.place.or(Some((path.to_owned(), 1))), ..error })
+    let in_pilot = |error: Error| Error { place: error.place.or(Some((path.to_owned(), 1))), ..error };
+    let mut package = match headers.is_empty() {
+        true => Package::default(),
+        false => c::read(&includes, arguments(library, folder)?, options, is_wanted, |entities, constants| {
+            Ok(modules(&pilot, &entities, &constants, &is_listed, &is_wanted))
+        })
+        .map_err(in_pilot)?,
+    };
+    let name = capitalised(&library.name);
+    let protocols: Vec<PathBuf> = library.xml_protocols.iter().map(|file| protocol_path(folder, file)).collect();
+    package.files.extend(protocols::sources(&name, &protocols).map_err(in_pilot)?);
+    package.files.push(manifest(&name, &package.files, ""));
+    package.left_out.extend(library.introspection.map(|_| "introspection: it is not read".to_owned()));
+    Ok(package)
+}
+
+/// One that is not beside the pilot is looked for among the system's data, where packages install protocols.
+fn protocol_path(folder: &Path, file: &Path) -> PathBuf {
+    let system = std::env::var_os("XDG_DATA_DIRS").filter(|folders| !folders.is_empty());
+    let system = system.iter().flat_map(std::env::split_paths).chain(DATA_FOLDERS.map(PathBuf::from));
+    let mut candidates = std::iter::once(folder.to_owned()).chain(system).map(|folder| folder.join(file));
+    candidates.find(|path| path.exists()).unwrap_or_else(|| folder.join(file))
 }
 
 fn arguments(library: &Library, folder: &Path) -> Result<Vec<String>, Error> {
@@ -69,7 +90,7 @@ fn arguments(library: &Library, folder: &Path) -> Result<Vec<String>, Error> {
     Ok(arguments)
 }
 
-fn package<'a>(
+fn modules<'a>(
     pilot: &Pilot,
     entities: &[Entity<'a>],
     constants: &[Constant<'a>],
@@ -91,7 +112,7 @@ fn package<'a>(
         named.filter(|name| !functions.contains_key(*name)).map(|name| format!("{name}: no header declares it")),
     );
 
-    let (mut sources, mut files) = (Vec::new(), Names::without(&["types"]));
+    let (mut sources, mut files) = (Vec::new(), Names::without(&["types", "wire", "protocols"]));
     for namespace in namespaces {
         let is_named = !namespace.prefixes.is_empty() || !namespace.functions.is_empty();
         let own = functions.extract_if(.., |name, entity| namespace.has(name) && (is_named || is_listed(entity)));
@@ -104,10 +125,7 @@ fn package<'a>(
     constants::write(constants, macros, &mut types);
     let variables = entities.iter().filter(|entity| entity.get_kind() == EntityKind::VarDecl && is_listed(entity));
     types.left_out.extend(variables.filter_map(Entity::get_name).map(|name| format!("{name}: it is a variable")));
-    types.left_out.extend(pilot.library.xml_protocols.iter().map(|file| format!("{file}: protocols are not read")));
-    types.left_out.extend(pilot.library.introspection.map(|_| "introspection: it is not read".to_owned()));
 
     sources.insert(0, ("Types.clef".to_owned(), types.source.text));
-    sources.push(manifest(&name, &sources, ""));
     Package { files: sources, board: None, left_out: types.left_out }
 }

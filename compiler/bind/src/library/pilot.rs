@@ -40,7 +40,7 @@ pub(super) struct Library {
     pub pkg_config: Vec<String>,
     /// A triple, for a library of another processor.
     pub target: Option<String>,
-    pub xml_protocols: Vec<String>,
+    pub xml_protocols: Vec<PathBuf>,
     pub introspection: Option<IgnoredAny>,
 }
 
@@ -99,8 +99,9 @@ impl Pilot {
             let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() as u32 + 1;
             Error::new(error.message().trim(), hint).at(path, line)
         })?;
-        if pilot.library.name.is_empty() || pilot.library.header.is_none() && pilot.library.headers.is_empty() {
-            return Err(Error::new("`[library]` needs a `name` and `headers`", hint).at(path, 1));
+        let Library { name, header, headers, xml_protocols, .. } = &pilot.library;
+        if name.is_empty() || header.is_none() && headers.is_empty() && xml_protocols.is_empty() {
+            return Err(Error::new("`[library]` needs a `name`, and `headers` or `xml_protocols`", hint).at(path, 1));
         }
         Ok(pilot)
     }
