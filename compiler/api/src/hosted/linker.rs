@@ -41,7 +41,10 @@ pub(super) fn link(
     let declared =
         imports.iter().filter_map(|import| Some((import.library?.to_string(), at(import, String::new(), "").place)));
     let listed = project.libraries.iter().map(|(name, place)| (name.clone(), Some(place.clone())));
-    let library = |(name, named_at): (String, _)| Library { argument: argument(host, &folder, &name), name, named_at };
+    let library = |(name, named_at): (String, Option<Place>)| {
+        let beside = named_at.as_ref().and_then(|place| Some(host.identity(&folder.join(place.file.parent()?))));
+        Library { argument: argument(host, &folder, beside.as_deref(), &name), name, named_at }
+    };
     let libraries: Vec<Library> = declared.chain(listed).map(library).collect();
 
     let driver = match processor {
@@ -83,13 +86,16 @@ fn outside_import(symbol: &Symbol) -> Option<Import> {
     (!is_built_in).then_some(import)
 }
 
-/// A library that is a path, or lies in the project's folder, is given by its whole path.
-fn argument(host: &dyn Host, folder: &Path, name: &str) -> String {
+/// A library that is a path, or lies in the project's folder or `beside` the file that names it, is given by its whole path.
+fn argument(host: &dyn Host, folder: &Path, beside: Option<&Path>, name: &str) -> String {
     let is_file_name = name.ends_with(".so") || name.ends_with(".a") || name.contains(".so.");
     let candidates =
         if is_file_name { vec![name.to_owned()] } else { vec![format!("lib{name}.so"), format!("lib{name}.a")] };
-    let present = host.list(folder).unwrap_or_default();
-    match candidates.iter().map(|file| folder.join(file)).find(|path| present.contains(path)) {
+    let find_in = |folder: &Path| {
+        let present = host.list(folder).unwrap_or_default();
+        candidates.iter().map(|file| folder.join(file)).find(|path| present.contains(path))
+    };
+    match find_in(folder).or_else(|| find_in(beside?)) {
         _ if name.contains('/') => folder.join(name).display().to_string(),
         Some(path) => path.display().to_string(),
         None if is_file_name => format!("-l:{name}"),

@@ -5,6 +5,7 @@ mod boards;
 mod commands;
 mod console;
 mod debugger;
+mod desktop;
 mod editor;
 mod faults;
 mod flash;

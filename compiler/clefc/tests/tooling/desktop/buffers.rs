@@ -1,0 +1,93 @@
+//! Windows under stand-ins, for what a computer without a graphics device cannot show.
+
+use super::{Picture, SPLASH, build_stand_ins, logo, prepared, under_stand_in};
+use crate::folder::Folder;
+
+const CLOSED: &str = "device closed with 0 buffers\n";
+const SHIMMER: &str = "fixtures/desktop/shimmer/targets/shimmer";
+
+const WIDGETS: &str = "open Fidelity.UI.Types
+open Fidelity.UI.Widgets
+open Fidelity.UI.Modifiers
+open Fidelity.Desktop.App
+
+let row = hstack 2 [| box 4 2 (color 255 0 0); box 2 6 (white ()) |> withOpacity 51 |]
+let ramp = center (label \"\") |> withWidth 3 |> withHeight 1 |> withFill (diagonalGradient (black ()) (color 0 200 0))
+
+[<EntryPoint>]
+let main arguments =
+    match arguments with
+    | [| \"wide\" |] -> App.show \"Clef\" (box 9000 1 (black ()))
+    | [| file |] -> App.run \"Clef\" (svgImage file 8 8) (label \"a\")
+    | _ -> App.show \"Clef\" (vstack 1 [| row; ramp |] |> withBackground (color 0 0 100))
+";
+
+fn frame(folder: &Folder, number: usize) -> Picture {
+    Picture::from_ppm(folder, &format!("frame-{number}.ppm"))
+}
+
+/// One test, because preparing the packages takes longer than all of these.
+#[test]
+fn windows_work_with_and_without_a_graphics_device() {
+    let folder = prepared();
+    build_stand_ins(&folder);
+    a_dmabuf_is_used_where_it_can_be(&folder);
+    the_compositor_may_choose_the_size(&folder);
+    a_band_of_light_moves_over_two_buffers(&folder);
+    widgets_are_stacked_and_blended_or_refused(&folder);
+}
+
+fn a_dmabuf_is_used_where_it_can_be(folder: &Folder) {
+    let logo = logo(folder);
+    for (setting, place, end) in [
+        ("MODIFIER=0", "a dmabuf", CLOSED),
+        ("MODIFIER=0x00ffffffffffffff", "a dmabuf", CLOSED),
+        ("MODIFIER=0x0100000000000001", "shared memory", ""),
+        ("NO_DEVICE=1", "shared memory", ""),
+        ("REFUSE=1", "shared memory", CLOSED),
+    ] {
+        let said = under_stand_in(folder, &[setting], &[SPLASH]).quietly();
+        assert!(said.contains("title Clef\n") && said.contains("pong 42\n"), "{said}");
+        assert!(said.ends_with(&format!("frame in {place}\n{end}")), "{setting}: {said}");
+        assert_eq!(frame(folder, 0).find(&logo).map(|(_, top)| top), Some(48), "{setting}");
+    }
+}
+
+fn the_compositor_may_choose_the_size(folder: &Folder) {
+    under_stand_in(folder, &["WIDTH=700", "HEIGHT=500"], &[SPLASH]).succeeds();
+    let frame = frame(folder, 0);
+    assert_eq!((frame.width, frame.height, frame.at(699, 499)), (700, 500, [24, 26, 33]));
+    assert!(frame.find(&logo(folder)).is_some_and(|(left, _)| left.abs_diff((700 - 240) / 2) <= 1));
+}
+
+fn a_band_of_light_moves_over_two_buffers(folder: &Folder) {
+    folder.clefc("build fixtures/desktop/shimmer --warnaserror").succeeds();
+    for setting in ["REFUSE=0", "REFUSE=1"] {
+        under_stand_in(folder, &["FRAMES=8", setting], &[SHIMMER]).quietly();
+        let frames: Vec<Picture> = (0..8).map(|number| frame(folder, number)).collect();
+        // The top row is plain ground, apart from the band.
+        let lit = |frame: &Picture| (0..frame.width).filter(|&column| frame.at(column, 0) != [24, 26, 33]).collect();
+        let bands: Vec<Vec<usize>> = frames.iter().map(lit).collect();
+        assert!(bands.iter().all(|band| band.len() < 128), "an old band is left in a buffer: {bands:?}");
+        assert!(bands.windows(2).any(|pair| !pair[1].is_empty() && pair[0] != pair[1]), "{bands:?}");
+    }
+}
+
+fn widgets_are_stacked_and_blended_or_refused(folder: &Folder) {
+    folder.write("fixtures/desktop/splash/Main.clef", WIDGETS);
+    folder.clefc("build fixtures/desktop/splash").succeeds();
+    under_stand_in(folder, &[], &[SPLASH]).succeeds();
+    let frame = frame(folder, 0);
+    assert_eq!((frame.width, frame.height), (8, 8));
+    let places = [(0, 1), (0, 2), (4, 2), (6, 0), (2, 7), (3, 7), (4, 7)];
+    let colours = [[0, 0, 100], [255, 0, 0], [0, 0, 100], [51, 51, 131], [0, 0, 0], [0, 100, 0], [0, 200, 0]];
+    assert_eq!(places.map(|(column, row)| frame.at(column, row)), colours);
+
+    under_stand_in(folder, &[], &[SPLASH, "wide"]).exits(1).says("9000 by 1 pixels cannot be drawn");
+    under_stand_in(folder, &[], &[SPLASH, "gone.svg"]).exits(1).says("cannot read the image gone.svg: No such file");
+    under_stand_in(folder, &[], &[SPLASH, "device.c"])
+        .exits(1)
+        .says("cannot read the image device.c: SVG data parsing");
+    folder.write("fonts.conf", "<fontconfig><dir>none</dir></fontconfig>");
+    under_stand_in(folder, &[], &[SPLASH, "logo.svg"]).exits(1).says("no font can draw the label");
+}
