@@ -23,6 +23,8 @@ pub use crate::piece::Piece;
 pub use crate::stubs::is_built_in;
 
 const LAYOUT: Layout = Layout::Bits64;
+/// The 16-bit numbers in a vector register of the baseline processors.
+const LANES: u8 = 8;
 pub const LOWERING: Lowering = Lowering { layout: LAYOUT, floats: Floats::All, runtime: "ClefHeap" };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,7 +40,7 @@ pub fn finished(db: &dyn Db, instance: Instance) -> Finished {
 
 /// What the optimiser has to know of the processors.
 pub fn target() -> Target {
-    Target { stride: LAYOUT.stride_function(), largest_scale: 8, has_division: true }
+    Target { stride: LAYOUT.stride_function(), largest_scale: 8, has_division: true, lanes: Some(LANES) }
 }
 
 #[salsa::tracked]

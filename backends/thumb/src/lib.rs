@@ -99,7 +99,12 @@ fn machine_code<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Arc<Fragment> {
 /// What the optimiser has to know of the core.
 pub fn target(db: &dyn Db) -> Target {
     let has_thumb2 = Core::get(db).isa(db) == Isa::Thumb2;
-    Target { stride: LAYOUT.stride_function(), largest_scale: if has_thumb2 { 4 } else { 1 }, has_division: has_thumb2 }
+    Target {
+        stride: LAYOUT.stride_function(),
+        largest_scale: if has_thumb2 { 4 } else { 1 },
+        has_division: has_thumb2,
+        lanes: None,
+    }
 }
 
 /// What becomes a call on a Cortex-M.

@@ -420,6 +420,14 @@ impl Op {
             )
     }
 
+    /// Whether it loads an array's element that a signed 16-bit lane of a vector can hold.
+    pub fn loads_lane(self) -> bool {
+        let Self::Load(shape, _) = self else { return false };
+        shape.class() == ShapeClass::Element
+            && shape.field_count() == 1
+            && matches!(shape.field(0), Scalar::U8 | Scalar::I8 | Scalar::I16)
+    }
+
     pub fn is_allocation(self) -> bool {
         matches!(self, Self::New(_) | Self::Boxed(_) | Self::NewArray(_) | Self::FrameArray(..))
     }

@@ -11,6 +11,7 @@ use cranelift_frontend::Switch;
 use super::emitter::{Emitter, computed, signature};
 use super::float_values;
 use super::numbers::float_like;
+use super::sums::{Sum, Sums};
 use crate::LAYOUT;
 
 const TRAP: TrapCode = TrapCode::unwrap_user(1);
@@ -32,7 +33,8 @@ pub(super) fn translate(function: &Function, emitter: &mut Emitter) {
             body.values[param] = Some(body.emitter.builder.append_block_param(body.blocks[block], ty));
         }
     }
-    function.blocks.keys().for_each(|block| body.block(block));
+    let sums = Sums::find(function);
+    function.blocks.keys().for_each(|block| body.block(block, &sums));
 }
 
 struct Body<'a, 'b> {
@@ -47,16 +49,19 @@ struct Body<'a, 'b> {
 }
 
 impl Body<'_, '_> {
-    fn block(&mut self, block: Block) {
+    fn block(&mut self, block: Block, sums: &Sums) {
         let (function, own) = (self.function, self.blocks[block]);
         self.emitter.builder.switch_to_block(own);
         if function[block].exit.kind == ExitKind::Trap && block != Block::ENTRY {
             self.emitter.builder.set_cold_block(own);
         }
         for (position, &inst) in function[block].insts.iter().enumerate() {
-            if !matches!(function[inst].op, Op::Describe(_)) {
+            if !matches!(function[inst].op, Op::Describe(_)) && !sums.absorbed.contains(&inst) {
                 self.emitter.at(function[inst].loc);
-                self.values[inst] = self.instruction(inst, &function[block].insts[position + 1..]);
+                self.values[inst] = match sums.by_result.get(&inst) {
+                    Some(sum) => self.sum(sum),
+                    None => self.instruction(inst, &function[block].insts[position + 1..]),
+                };
             }
         }
         self.emitter.at(function[block].exit.loc);
@@ -135,6 +140,24 @@ impl Body<'_, '_> {
                 return None;
             }
         })
+    }
+
+    fn sum(&mut self, sum: &Sum) -> Option<clif::Value> {
+        let mut vectors = Vec::new();
+        for factors in &sum.runs {
+            let lanes: Vec<clif::Value> = factors.iter().map(|&load| self.lanes_from(load)).collect();
+            vectors.push(self.emitter.multiply_pairs(lanes[0], lanes.get(1).copied()));
+        }
+        let words = vectors.into_iter().reduce(|left, right| self.emitter.binary(BinaryOp::Add, left, right))?;
+        let total = self.emitter.add_lanes(words);
+        let others = self.all(&sum.other_terms).into_iter();
+        Some(others.fold(total, |total, term| self.emitter.binary(BinaryOp::Add, total, term)))
+    }
+
+    fn lanes_from(&mut self, load: Value) -> clif::Value {
+        let address = self.value(self.function[load].args[0]);
+        let Op::Load(shape, field) = self.function[load].op else { unreachable!("a factor is a load") };
+        self.emitter.load_lanes(shape.field(field), address)
     }
 
     fn effect(&mut self, value: Value, args: &[clif::Value], results: impl Iterator<Item = Scalar>) {

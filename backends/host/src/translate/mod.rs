@@ -6,6 +6,7 @@ mod float_values;
 mod foreign;
 mod numbers;
 mod settings;
+mod sums;
 
 use clef_ir::foreign::CSignatureData;
 use clef_ir::{Function, Instance, Op, Value};

@@ -37,6 +37,11 @@ impl Positions {
                 current = positions.loops[finished].1;
             }
             if end > 0 {
+                // An inner loop may end after the last jump back of those around it, and is still part of them.
+                let mut outer = current;
+                while let Some((extent, parent)) = outer.map(|open| &mut positions.loops[open]) {
+                    (extent.end, outer) = (extent.end.max(end), *parent);
+                }
                 positions.loops.push((start..end, current));
                 current = Some(positions.loops.len() - 1);
             }

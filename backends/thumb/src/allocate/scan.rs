@@ -250,7 +250,7 @@ impl Scan<'_> {
                 break;
             } else if first_from(around.start) < position {
                 let next_round = around.end + first_from(around.start) - around.start;
-                return penalty.saturating_add(scale * next_round.saturating_sub(position));
+                return penalty.saturating_add(scale * (next_round - position));
             }
             penalty = penalty.saturating_add(LEAVING_A_LOOP);
         }

@@ -67,7 +67,7 @@ impl Generator {
         let [near, other] = [(); 2].map(|()| format!("{items}.[{counter} + {}]", self.rng.i32(offsets.clone())));
         let (far, scale) = (self.rng.i32(-6..=6), self.rng.i32(1..4));
         let stray = format!("({counter} * {scale} + {far})");
-        match self.rng.u32(..5) {
+        match self.rng.u32(..7) {
             _ if moves_cursor => {
                 format!("if {near} > {other} then ({items}.[{cursor}] <- {near}; {cursor} <- {cursor} + 1)")
             }
@@ -76,6 +76,8 @@ impl Generator {
             2 => format!(
                 "if {stray} >= 0 && {stray} < {items}.Length then {total} <- {total} + uint32 {items}.[{stray}]"
             ),
+            3 => format!("{total} <- {total} + uint32 {near}"),
+            4 => format!("{total} <- {total} + uint32 {near} * uint32 {other}"),
             _ => format!("{total} <- {total} * 3u + uint32 {near}"),
         }
     }

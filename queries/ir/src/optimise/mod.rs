@@ -67,6 +67,8 @@ pub struct Target {
     pub largest_scale: u32,
     /// Without an instruction for it, one call gives both the quotient and the remainder.
     pub has_division: bool,
+    /// How many narrow elements it adds or multiplies at once, if it has vectors.
+    pub lanes: Option<u8>,
 }
 
 /// The last steps before a back end, which would only hinder inlining. Afterwards, every index counts bytes, unless
@@ -86,7 +88,7 @@ pub fn finish(function: &mut Function, goal: Goal, target: Target, has_wide_addr
         run(function, "rotation", |function| loops::rotate_loops(function, goal));
         simplify(function, statics);
         improve(function, statics);
-        unroll(function, statics);
+        unroll(function, target, statics);
     }
     for block in function.blocks.values_mut() {
         block.insts.retain(|&inst| !matches!(function.values[inst].op, Op::Assume(_)));
@@ -120,7 +122,7 @@ fn thread(function: &mut Function, goal: Goal, statics: Statics) {
     }
 }
 
-fn unroll(function: &mut Function, statics: Statics) {
+fn unroll(function: &mut Function, target: Target, statics: Statics) {
     const MAX_UNROLLED_DEPTH: u32 = 2;
     run(function, "selecting by masks", branches::select_by_masks);
     for _ in 0..MAX_UNROLLED_DEPTH {
@@ -131,7 +133,7 @@ fn unroll(function: &mut Function, statics: Statics) {
     }
     run(function, "promotion", promote::keep_statics_in_loops);
     run(function, "hoisting", |function| loops::hoist_invariants(function, Goal::Speed));
-    if run(function, "running in chunks", loops::run_in_chunks) {
+    if run(function, "running in chunks", |function| loops::run_in_chunks(function, target.lanes)) {
         simplify(function, statics);
         improve(function, statics);
     }

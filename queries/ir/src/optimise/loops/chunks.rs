@@ -34,20 +34,22 @@ type Linear = (Term, Interval);
 struct Plan<'a> {
     around: &'a Loop,
     counted: Counted,
+    /// Those of one chunk.
+    rounds: i64,
     /// For each term and length: what the indexes of a chunk add to the term's value at its start.
     guards: IndexMap<(Term, Value), Interval, FxBuildHasher>,
     /// The checks that the guards replace.
     checks: Vec<Value>,
 }
 
-pub(in crate::optimise) fn run_in_chunks(function: &mut Function) -> bool {
+pub(in crate::optimise) fn run_in_chunks(function: &mut Function, lanes: Option<u8>) -> bool {
     if !add_preheaders(function) {
         return false;
     }
     let (graph, homes) = (Graph::new(function), function.homes());
     let loops = Loops::new(function, &graph);
     let innermost = loops.all.iter().filter(|around| around.is_innermost);
-    let plans: Vec<Plan> = innermost.filter_map(|around| plan(function, &graph, &homes, around)).collect();
+    let plans: Vec<Plan> = innermost.filter_map(|around| plan(function, &graph, &homes, around, lanes)).collect();
     // The ways in come first, so that what they take from other loops is isolated too.
     let entries: Vec<Entry> = plans.iter().map(|plan| Builder::new(function, plan).entry()).collect();
     isolate(function, plans.iter().map(|plan| &plan.around.blocks[..]));
@@ -55,12 +57,19 @@ pub(in crate::optimise) fn run_in_chunks(function: &mut Function) -> bool {
     true
 }
 
-fn plan<'a>(function: &Function, graph: &Graph, homes: &Homes, around: &'a Loop) -> Option<Plan<'a>> {
+fn plan<'a>(
+    function: &Function,
+    graph: &Graph,
+    homes: &Homes,
+    around: &'a Loop,
+    lanes: Option<u8>,
+) -> Option<Plan<'a>> {
     let counted = Counted::of(function, graph, homes, around)?;
     let is_short = counted.rounds(function).is_some_and(|rounds| rounds < 2 * ROUNDS as usize);
     let size = size(function, &around.blocks).filter(|&size| size <= LARGEST_BODY && !is_short)?;
     let linears = linears(function, graph, homes, around);
-    let mut plan = Plan { around, counted, guards: IndexMap::default(), checks: Vec::new() };
+    let rounds = lanes.filter(|_| sums_lanes(function, around)).map_or(ROUNDS, i64::from);
+    let mut plan = Plan { around, counted, rounds, guards: IndexMap::default(), checks: Vec::new() };
     let next = &function[plan.counted.latch].exit.edges[plan.counted.again].args;
     for check in around.blocks.iter().flat_map(|&block| function.code_in(block)) {
         let (Op::Check(Condition::Below), &[index, length]) = (function[check].op, &function[check].args[..]) else {
@@ -71,7 +80,7 @@ fn plan<'a>(function: &Function, graph: &Graph, homes: &Homes, around: &'a Loop)
         };
         let own = Term { scale: 1, invariant: None, ..term };
         let Some(&(_, advance)) = linears.get(&next[term.parameter]).filter(|next| next.0 == own) else { continue };
-        let drift = scaled(advance, term.scale * (ROUNDS - 1)).hull(Interval::exactly(0));
+        let drift = scaled(advance, term.scale * (rounds - 1)).hull(Interval::exactly(0));
         let reach = Interval { low: offsets.low + drift.low, high: offsets.high + drift.high };
         plan.guards.entry((term, length)).and_modify(|known| *known = known.hull(reach)).or_insert(reach);
         plan.checks.push(check);
@@ -79,6 +88,21 @@ fn plan<'a>(function: &Function, graph: &Graph, homes: &Homes, around: &'a Loop)
     let pays = !plan.checks.is_empty() || size <= LARGEST_UNCHECKED_BODY;
     (pays && plan.counted.step.unsigned_abs().is_power_of_two() && plan.counted.step.abs() <= LARGEST_CONSTANT)
         .then_some(plan)
+}
+
+/// Whether the loop only reads narrow elements, and adds them or their products up.
+fn sums_lanes(function: &Function, around: &Loop) -> bool {
+    let is_lane = |value: Value| function[value].op.loads_lane();
+    let is_term = |&value: &Value| {
+        is_lane(value)
+            || function
+                .as_binary(value, BinaryOp::Multiply)
+                .is_some_and(|(left, right)| is_lane(left) && is_lane(right))
+    };
+    let code = || function.code_in(around.header).map(|inst| &function[inst]);
+    around.blocks.len() == 1
+        && code().any(|inst| inst.op == Op::Binary(BinaryOp::Add) && inst.args.iter().any(is_term))
+        && code().all(|inst| !matches!(inst.op, Op::Store(..)))
 }
 
 fn scaled(interval: Interval, factor: i64) -> Interval {
@@ -144,7 +168,7 @@ struct Entry {
 fn add_fast_rounds(function: &mut Function, plan: &Plan, entry: Entry) {
     let (blocks, &Counted { latch, again, index, .. }) = (&plan.around.blocks, &plan.counted);
     let (mut previous, mut edge) = (entry.gate, 0);
-    for _ in 0..ROUNDS {
+    for _ in 0..plan.rounds {
         let copies = copy_region(function, blocks);
         for (&original, &copy) in blocks.iter().zip(&copies) {
             let mut is_kept = function[original].insts.clone().into_iter().map(|inst| !plan.checks.contains(&inst));
@@ -191,7 +215,7 @@ impl<'f, 'p> Builder<'f, 'p> {
             self.binary(BinaryOp::Subtract, tested, limit)
         };
         let travel = self.with_number(BinaryOp::Add, distance, step.abs());
-        let in_chunks = self.with_number(BinaryOp::And, travel, -ROUNDS * step.abs());
+        let in_chunks = self.with_number(BinaryOp::And, travel, -self.plan.rounds * step.abs());
         let zero = self.function.word(0);
         self.require(Condition::NotEqual, in_chunks, zero);
         let stop = self.binary(if step > 0 { BinaryOp::Add } else { BinaryOp::Subtract }, first, in_chunks);
