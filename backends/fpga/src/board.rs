@@ -73,7 +73,7 @@ pub fn board<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Outcome<&'db Board> {
 }
 
 pub(crate) fn of_design<'db>(db: &'db dyn Db, design: DesignKey<'db>) -> &'db Outcome<Board> {
-    platform(db, DefKey::new(db, design.board(db)))
+    platform(db, DefKey::of(db, design.board(db)))
 }
 
 #[salsa::tracked]

@@ -73,7 +73,7 @@ impl Emulator {
 pub fn boards() -> Vec<BoardInfo> {
     let db = Database::new();
     let info = |name| {
-        let key = DefKey::new(&db, built_in(name)?);
+        let key = DefKey::of(&db, built_in(name)?);
         if is_fpga(&db, key.def(&db)) {
             let clef_fpga::Board { description, device, .. } = clef_fpga::board(&db, key).ok()?.clone();
             let fpga = Some(device);
@@ -111,7 +111,7 @@ pub(crate) fn built_in(name: &str) -> Option<DefId> {
 }
 
 pub(crate) fn is_in_qemu(db: &dyn Db, descriptor: DefId) -> bool {
-    matches!(board(db, DefKey::new(db, descriptor)), Ok(Board { emulator: Some(Emulator::Qemu { .. }), .. }))
+    matches!(board(db, DefKey::of(db, descriptor)), Ok(Board { emulator: Some(Emulator::Qemu { .. }), .. }))
 }
 
 pub(crate) fn is_fpga(db: &dyn Db, descriptor: DefId) -> bool {

@@ -13,7 +13,7 @@ const LARGEST_FOLLOWED: u32 = 1000;
 
 /// `def` as `reader` may ask for it without a cycle of queries. In its own file, `is_recursive` is not set yet.
 pub(crate) fn declared<'db>(view: View<'db>, reader: DefId, def: DefId) -> &'db TypeDef {
-    if def.file == reader.file { &declared_type(view.db, DefKey::new(view.db, def)).0 } else { view.type_def(def) }
+    if def.file == reader.file { &declared_type(view.db, DefKey::of(view.db, def)).0 } else { view.type_def(def) }
 }
 
 /// Every argument of an inline type counts as contained, which at worst boxes a type that could do without.

@@ -52,7 +52,7 @@ pub(crate) fn checked_file(db: &dyn Db, file: SourceFile) -> CheckedFile {
     let mut checked = CheckedFile { exports: Vec::new(), program: Program::default(), diagnostics: Vec::new() };
     let mut located = Vec::new();
     for (&def, &first) in outline.defs.keys().zip(first_lines(db, file)) {
-        let key = DefKey::new(db, def);
+        let key = DefKey::of(db, def);
         let lowered = hir::lowered(db, key);
         located.extend(lowered.diagnostics.iter().map(|found| found.clone().map_place(|site| Loc::new(def, site))));
         let lines = Lines { first, offsets: lowered.line_offsets.clone() };
@@ -68,7 +68,7 @@ pub(crate) fn checked_file(db: &dyn Db, file: SourceFile) -> CheckedFile {
             located.extend(inferred.diagnostics.iter().cloned());
             let assets = inferred.body.assets.iter().map(|&(path, site)| (path, Loc::new(def, site)));
             checked.program.assets.extend(assets);
-            add_to_program(&mut checked.program, def, &inferred.signature, &lowered.definition.kind);
+            add_to_program(&mut checked.program, def, inferred, &lowered.definition.kind);
         }
         checked.exports.push(export);
     }
@@ -83,8 +83,11 @@ pub(crate) fn checked_file(db: &dyn Db, file: SourceFile) -> CheckedFile {
     checked
 }
 
-fn add_to_program(program: &mut Program, def: DefId, signature: &Signature, kind: &DefinitionKind) {
-    if signature.is_stored() {
+fn add_to_program(program: &mut Program, def: DefId, inferred: &infer::Inferred, kind: &DefinitionKind) {
+    let signature = &inferred.signature;
+    // Bindings have thousands of these, and there is nothing to initialise.
+    let is_plain_literal = signature.is_literal && inferred.body.facts.expressions == 1;
+    if signature.is_stored() && !is_plain_literal {
         program.values.push(def);
     }
     let DefinitionKind::Value(_, marks) = kind else { return };
@@ -178,14 +181,14 @@ pub(crate) fn lines(db: &dyn Db, def: DefId) -> Lines {
         .gateway()
         .source(db, def.file)
         .and_then(|file| items(db, file).defs.get_index_of(&def).map(|index| first_lines(db, file)[index]));
-    Lines { first: first.unwrap_or(1), offsets: hir::lowered(db, DefKey::new(db, def)).line_offsets.clone() }
+    Lines { first: first.unwrap_or(1), offsets: hir::lowered(db, DefKey::of(db, def)).line_offsets.clone() }
 }
 
 /// Where `loc` stands in its file now. A query that calls this runs again on every edit of that file.
 pub fn span_of(db: &dyn Db, loc: Loc) -> Span {
     let file = loc.def.file;
     let item = db.gateway().source(db, file).and_then(|source| items(db, source).defs.get(&loc.def));
-    let range = hir::lowered(db, DefKey::new(db, loc.def)).ranges.get(loc.site.0 as usize).copied().unwrap_or_default();
+    let range = hir::lowered(db, DefKey::of(db, loc.def)).ranges.get(loc.site.0 as usize).copied().unwrap_or_default();
     Span { file, range: range + item.map_or(TextSize::new(0), |item| item.start) }
 }
 

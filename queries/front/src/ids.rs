@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use internment::Intern;
 
-use crate::{InlinedCall, Name};
+use crate::{InlinedCall, Name, with_recent};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FileId {
@@ -36,7 +36,7 @@ impl ModulePath {
     pub const ROOT: Self = Self(None);
 
     pub fn child(self, name: Name) -> Self {
-        Self(Some(Intern::new((self, name))))
+        Self(Some(with_recent!(Intern<(ModulePath, Name)>, |recent| recent.intern((self, name)))))
     }
 
     pub fn parent(self) -> Option<Self> {
@@ -87,7 +87,7 @@ pub struct DefPath {
 
 impl DefId {
     pub(crate) fn new(path: DefPath) -> Self {
-        Self(Intern::new(path))
+        Self(with_recent!(Intern<DefPath>, |recent| recent.intern(path)))
     }
 
     /// The name of the hidden value that a top-level statement is.

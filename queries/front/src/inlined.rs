@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use crate::typed::LambdaId;
-use crate::{DefId, Loc};
+use crate::{DefId, Loc, with_recent};
 
 /// An index and no pointer, which keeps the [`Loc`] of every instruction at two words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,7 +19,8 @@ static CALLS: LazyLock<RwLock<IndexSet<Call, FxBuildHasher>>> = LazyLock::new(Rw
 
 impl InlinedCall {
     pub fn new(callee: (DefId, LambdaId), at: Loc) -> Self {
-        let (index, _) = CALLS.write().unwrap_or_else(PoisonError::into_inner).insert_full((callee, at));
+        let intern = || CALLS.write().unwrap_or_else(PoisonError::into_inner).insert_full((callee, at)).0;
+        let index = with_recent!((Call, usize), |recent| recent.look_up((callee, at), intern));
         Self(NonZeroU32::MIN.saturating_add(index as u32))
     }
 
@@ -33,6 +34,7 @@ impl InlinedCall {
     }
 
     fn get(self) -> Call {
-        CALLS.read().unwrap_or_else(PoisonError::into_inner)[self.0.get() as usize - 1]
+        let read = || CALLS.read().unwrap_or_else(PoisonError::into_inner)[self.0.get() as usize - 1];
+        with_recent!((InlinedCall, Call), |recent| recent.look_up(self, read))
     }
 }

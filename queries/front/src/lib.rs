@@ -20,6 +20,7 @@ mod measure;
 mod name;
 mod names;
 pub mod parallel;
+mod recent;
 mod traits;
 mod type_defs;
 pub mod typed;
@@ -33,6 +34,7 @@ pub use ids::{DefId, FileId, Loc, ModulePath, Site};
 pub use inlined::InlinedCall;
 pub use name::Name;
 pub use names::index::{Package, PackageId};
+pub use recent::Recent;
 pub use traits::Traits;
 
 #[salsa::db]
@@ -51,6 +53,14 @@ pub trait Db: salsa::Database {
 pub struct DefKey<'db> {
     #[returns(copy)]
     pub def: DefId,
+}
+
+impl<'db> DefKey<'db> {
+    pub fn of(db: &'db dyn Db, def: DefId) -> Self {
+        use salsa::plumbing::{AsId, FromId};
+        let (key, intern) = ((db.gateway().id, def), || Self::new(db, def).as_id());
+        Self::from_id(with_recent!(((gateway::GatewayId, DefId), salsa::Id), |recent| recent.look_up(key, intern)))
+    }
 }
 
 /// A result for a query to keep, without the spare room of its vectors, which is up to half of them. Shrinking would

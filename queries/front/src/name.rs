@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use lasso::{Spur, ThreadedRodeo};
 use rustc_hash::FxBuildHasher;
 
+use crate::with_recent;
+
 static NAMES: LazyLock<ThreadedRodeo<Spur, FxBuildHasher>> =
     LazyLock::new(|| ThreadedRodeo::with_hasher(FxBuildHasher));
 
@@ -15,11 +17,15 @@ pub struct Name(Spur);
 
 impl Name {
     pub fn new(text: &str) -> Self {
-        Self(NAMES.get_or_intern(text))
+        let intern = |text| {
+            let key = NAMES.get_or_intern(text);
+            (NAMES.resolve(&key), Self(key))
+        };
+        with_recent!((&'static str, Name), |recent| recent.get_or(text, |known, text| known.0 == *text, intern)).1
     }
 
     pub fn as_str(self) -> &'static str {
-        NAMES.resolve(&self.0)
+        with_recent!((Name, &'static str), |recent| recent.look_up(self, || NAMES.resolve(&self.0)))
     }
 }
 

@@ -205,7 +205,7 @@ impl<'db> Annotations<'db> {
             };
         };
         let db = self.view.db;
-        if target.def.file == self.def.file && !needs_expansion(db, DefKey::new(db, target.def)) {
+        if target.def.file == self.def.file && !needs_expansion(db, DefKey::of(db, target.def)) {
             return Ok(Ty::new(TyKind::Named(target.def, arguments)));
         }
         let ty = match crate::containment::declared(self.view, self.def, target.def).kind {

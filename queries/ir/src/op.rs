@@ -2,7 +2,9 @@
 
 use clef_front::diagnostic::Code;
 use clef_front::types::Ty;
+use clef_front::with_recent;
 use internment::Intern;
+use smallvec::SmallVec;
 
 use crate::{Constant, Instance, Part, SourceVariable};
 
@@ -77,11 +79,13 @@ pub enum ShapeClass {
 
 /// The fields of an object or of an array's element, each with whether it can change after creation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Shape(Intern<(ShapeClass, Vec<(Scalar, bool)>)>);
+pub struct Shape(Intern<ShapeData>);
+
+type ShapeData = (ShapeClass, SmallVec<[(Scalar, bool); 8]>);
 
 impl Shape {
     pub fn new(class: ShapeClass, fields: impl IntoIterator<Item = (Scalar, bool)>) -> Self {
-        Self(Intern::new((class, fields.into_iter().collect())))
+        Self(with_recent!(Intern<ShapeData>, |recent| recent.intern((class, fields.into_iter().collect()))))
     }
 
     /// A shape whose fields are all mutable, except in a closure, where none is.

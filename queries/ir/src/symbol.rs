@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use clef_front::typed::LambdaId;
 use clef_front::types::Ty;
+use clef_front::with_recent;
 use clef_front::{DefId, Name};
 use internment::Intern;
 
@@ -62,7 +63,7 @@ impl Instance {
     pub fn new(def: DefId, mut type_arguments: Vec<Ty>, part: Part) -> Self {
         // Missing arguments mean `unit`, so this makes equal instances identical.
         while type_arguments.pop_if(|last| *last == Ty::unit()).is_some() {}
-        Self(Intern::new(InstanceData { def, type_arguments, part }))
+        Self(with_recent!(Intern<InstanceData>, |recent| recent.intern(InstanceData { def, type_arguments, part })))
     }
 
     pub fn root(def: DefId, type_arguments: Vec<Ty>) -> Self {

@@ -65,7 +65,7 @@ impl<'db> Context<'db> {
 
     pub(crate) fn initial(self, def: DefId) -> &'db Initial {
         self.view.depend_on_code(def);
-        constants::initial(self.db(), DefKey::new(self.db(), def))
+        constants::initial(self.db(), DefKey::of(self.db(), def))
     }
 
     pub(crate) fn lowered(self, instance: Instance) -> &'db Function {

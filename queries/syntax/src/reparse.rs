@@ -10,8 +10,12 @@ use crate::{Parse, SyntaxError, SyntaxKind, TextSize, lexer, parse, parse_with};
 /// Its result depends on the text alone, never on what it has parsed before.
 #[derive(Default)]
 pub struct Reparser {
-    pieces: HashMap<Box<str>, GreenNode, FxBuildHasher>,
+    pieces: Pieces,
+    /// Those that the last text lost. An editor's questions alternate between the text and a draft of it.
+    retired: Pieces,
 }
+
+type Pieces = HashMap<Box<str>, GreenNode, FxBuildHasher>;
 
 impl Reparser {
     /// A cut inside a string, a comment or brackets leaves pieces with errors. Then the file is parsed whole.
@@ -19,11 +23,13 @@ impl Reparser {
         let (mut old, mut cache) = (std::mem::take(&mut self.pieces), NodeCache::default());
         let pieces = pieces(text);
         let tree_of = |piece: &&str| {
-            let (key, green) = old.remove_entry(*piece).or_else(|| parse_without_errors(piece, &mut cache))?;
+            let known = old.remove_entry(*piece).or_else(|| self.retired.remove_entry(*piece));
+            let (key, green) = known.or_else(|| parse_without_errors(piece, &mut cache))?;
             self.pieces.insert(key, green.clone());
             Some(green)
         };
         let trees: Vec<Option<GreenNode>> = pieces.iter().map(tree_of).collect();
+        self.retired = old;
         join(text, &pieces, trees).unwrap_or_else(|| parse(text))
     }
 }

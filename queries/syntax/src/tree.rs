@@ -54,7 +54,9 @@ impl<'a> Node<'a> {
     }
 
     pub fn text(self) -> String {
-        self.green.to_string()
+        let mut text = String::with_capacity(self.green.text_len().into());
+        append_text(self.green, &mut text);
+        text
     }
 
     pub fn nodes(self) -> impl Iterator<Item = Node<'a>> {
@@ -128,6 +130,16 @@ impl<'a> Node<'a> {
                 NodeOrToken::Token(green) => NodeOrToken::Token(Token { green, offset }),
             }
         })
+    }
+}
+
+/// Several times faster than rowan's `Display`.
+fn append_text(node: &GreenNodeData, text: &mut String) {
+    for child in node.children() {
+        match child {
+            NodeOrToken::Node(inner) => append_text(inner, text),
+            NodeOrToken::Token(token) => text.push_str(token.text()),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clef_front::FileId;
+use clef_front::editor::{Completions, differs_only_in_word};
 
 use super::{Compiler, Job};
 use crate::host::normalised;
@@ -61,6 +62,26 @@ impl Compiler {
     /// Like [`Self::snapshot_through`], but leaves out `path` too. That does for its completions and signature help.
     pub fn snapshot_before(&mut self, path: &Path) -> Snapshot {
         self.snapshot_until(path, Bound::Excluded)
+    }
+
+    /// What [`Self::snapshot_before`] would offer. If an overlay has only changed the word that ends at `offset`, this
+    /// takes half the time, as the file's declarations are still known.
+    pub fn completions(&mut self, path: &Path, offset: usize) -> Result<Completions, Cancelled> {
+        let Some((index, text)) = self.overlay_with_new_word(path, offset) else {
+            return self.snapshot_before(path).completions(path, offset);
+        };
+        self.inputs.unread.retain(|&other| other != index);
+        let found = self.snapshot_before(path).completions_in(path, Some(&text), offset);
+        self.file_changed(path);
+        found
+    }
+
+    /// With its index among the sources.
+    fn overlay_with_new_word(&self, path: &Path, offset: usize) -> Option<(usize, Arc<str>)> {
+        let (path, project) = (normalised(path), self.inputs.project.as_ref()?.as_ref().ok()?);
+        let (&index, new) = self.inputs.by_path.get(&path).zip(self.host.texts.get(&path))?;
+        let old = clef_front::Db::gateway(&self.db).source(&self.db, project.sources[index].id)?.text(&self.db);
+        differs_only_in_word(old, new, offset).then(|| (index, new.clone()))
     }
 
     fn snapshot_until(&mut self, path: &Path, bound: fn(FileId) -> Bound<FileId>) -> Snapshot {

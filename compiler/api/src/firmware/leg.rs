@@ -24,7 +24,7 @@ impl Firmware {
         report: &mut Report,
     ) -> Result<(), Vec<Problem>> {
         let (FirmwareBoard { descriptor, is_stand_in }, db) = (chosen, &*request.db);
-        let board = board::board(db, DefKey::new(db, descriptor)).clone().map_err(|found| vec![located(db, *found)])?;
+        let board = board::board(db, DefKey::of(db, descriptor)).clone().map_err(|found| vec![located(db, *found)])?;
         let wants_object = request.options.emit.contains(&Emit::Obj) && request.job == Job::Build;
         let needs_entry = request.job != Job::Check && !wants_object;
         let entry = entry_point(db, request.project, needs_entry).map_err(|problem| vec![*problem])?;

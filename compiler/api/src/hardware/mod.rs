@@ -21,7 +21,7 @@ use crate::{Artifact, Report};
 pub(crate) fn run(request: Request, board: DefId, report: &mut Report) -> Result<(), Box<Problem>> {
     let Request { db, project, job, .. } = request;
     let locate = |found: Box<Diagnostic<Loc>>| Box::new(located(db, *found));
-    let family = clef_fpga::board(db, DefKey::new(db, board)).map_err(locate)?.family;
+    let family = clef_fpga::board(db, DefKey::of(db, board)).map_err(locate)?.family;
     let Some(key) = design_key(db, project, board, job != Job::Check)? else { return Ok(()) };
     let analysis = clef_fpga::analyse(db, key).map_err(locate)?;
     let design = Design::new(db, key, &analysis, family, project.checked_hertz);

@@ -153,7 +153,15 @@ impl Snapshot {
     }
 
     pub fn completions(&self, path: &Path, offset: usize) -> Answer<Completions> {
-        self.ask(path, |file| editor::completions(file.db, file.id, file.offset(offset)).unwrap_or_default())
+        self.completions_in(path, None, offset)
+    }
+
+    /// `newer` differs from the file's text only in the word at `offset`.
+    pub(crate) fn completions_in(&self, path: &Path, newer: Option<&Arc<str>>, offset: usize) -> Answer<Completions> {
+        self.ask(path, |file| {
+            let file = File { text: newer.unwrap_or(file.text), ..file };
+            editor::completions(file.db, file.id, file.text, file.offset(offset)).unwrap_or_default()
+        })
     }
 
     /// Of the call whose arguments a place is in.

@@ -4,18 +4,25 @@ use clef_compiler::{Completion, Description, Fix, Kind};
 use serde_json::{Map, Value, json};
 
 use super::decorations::disassembly_command;
+use super::navigation::path_in;
 use super::{Refusal, Reply, Server};
 
 impl Server {
     pub(super) fn completion(&mut self, params: &Value) -> Reply {
-        let (asked, offset) = self.asked_while_typing(params)?;
-        let found = asked.snapshot.completions(&asked.path, offset)?;
+        let path = path_in(params)?;
+        // A text that is open needs no snapshot, which would read the keystroke in.
+        let lines = match self.workspace.document(&path) {
+            Some(document) => self.lines(document.text.trim_start_matches('\u{feff}').into()),
+            None => self.asked(params)?.lines,
+        };
+        let entry = self.workspace.owner(&path);
+        let found = self.workspace.project(&entry).compiler.completions(&path, lines.offset(&params["position"])?)?;
         let item = |(rank, item): (usize, Completion)| {
             let mut shown =
                 json!({ "label": item.name, "kind": completion_kind(item.kind), "sortText": format!("{rank:03}") });
             // Editors replace the word before the cursor by themselves, and differ on whether these are part of it.
             if item.name.contains(['\'', '`']) {
-                shown["textEdit"] = json!({ "range": asked.lines.range(&found.range), "newText": item.name });
+                shown["textEdit"] = json!({ "range": lines.range(&found.range), "newText": item.name });
             }
             if !item.signature.is_empty() {
                 shown["detail"] = item.signature.into();

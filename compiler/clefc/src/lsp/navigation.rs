@@ -26,6 +26,11 @@ pub struct Asked {
 /// Places by their file and their start, so that each counts once however many projects have it.
 pub type Places = BTreeMap<(PathBuf, usize), Location>;
 
+pub(super) fn path_in(params: &Value) -> Result<PathBuf, Refusal> {
+    let uri = params["textDocument"]["uri"].as_str();
+    uri.map(Workspace::path_of).ok_or_else(|| Refusal::BadParams("it names no document".to_owned()))
+}
+
 impl Server {
     pub(super) fn asked(&mut self, params: &Value) -> Result<Asked, Refusal> {
         self.asked_with(params, Compiler::snapshot_through)
@@ -39,10 +44,7 @@ impl Server {
     }
 
     fn asked_with(&mut self, params: &Value, take: fn(&mut Compiler, &Path) -> Snapshot) -> Result<Asked, Refusal> {
-        let uri = params["textDocument"]["uri"]
-            .as_str()
-            .ok_or_else(|| Refusal::BadParams("it names no document".to_owned()))?;
-        let path = Workspace::path_of(uri);
+        let path = path_in(params)?;
         let entry = self.workspace.owner(&path);
         let compiler = &mut self.workspace.project(&entry).compiler;
         let (snapshot, folder) = (take(compiler, &path), compiler.folder().to_owned());

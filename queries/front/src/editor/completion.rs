@@ -53,11 +53,11 @@ enum Origin {
     Word(Kind),
 }
 
-pub fn completions(db: &dyn Db, file: FileId, offset: TextSize) -> Option<Completions> {
-    let text = db.gateway().source(db, file)?.text(db);
+/// `text` is the database's, or one that [`differs_only_in_word`].
+pub fn completions(db: &dyn Db, file: FileId, text: &str, offset: TextSize) -> Option<Completions> {
     let word = word_at(text, offset)?;
     let typed = &text[TextRange::new(word.start(), offset)];
-    let draft = Draft::with_cursor(db, file, word, "")?;
+    let draft = Draft::with_cursor(db, file, text, word, "")?;
     let path = draft.root().path_to(word.start());
     let mut tokens = path.last()?.tokens();
     tokens.find(|token| token.kind() == Ident && token.text() == CURSOR && token.range().start() == word.start())?;
@@ -66,11 +66,27 @@ pub fn completions(db: &dyn Db, file: FileId, offset: TextSize) -> Option<Comple
         resolver: draft.resolver_at(word.start()),
         qualifier: qualifier_in(before),
         draft: &draft,
+        text,
         typed,
         found: Vec::new(),
     };
     collector.collect(&path, word, before.ends_with('.') && !before.ends_with(".."));
     Some(Completions { range: word.start().into()..offset.into(), ..collector.best() })
+}
+
+/// Whether `new` is `old` with another word or dotted path before `offset`.
+pub fn differs_only_in_word(old: &str, new: &str, offset: usize) -> bool {
+    let Some((before, after)) = new.split_at_checked(offset) else { return false };
+    let stem = before.trim_end_matches(is_in_path);
+    old.strip_suffix(after).is_some_and(|old| old.trim_end_matches(is_in_path) == stem)
+}
+
+fn is_in_path(letter: char) -> bool {
+    is_in_word(letter) || letter == '.'
+}
+
+fn starts_word(letter: char) -> bool {
+    letter.is_alphabetic() || letter == '_'
 }
 
 pub(super) fn is_in_word(letter: char) -> bool {
@@ -88,7 +104,7 @@ pub(super) fn word_at(text: &str, offset: TextSize) -> Option<TextRange> {
 
 /// The `A` and `B` of a text that ends in `A.B.`.
 fn qualifier_in(before: &str) -> Vec<Identifier> {
-    let chain = &before[before.trim_end_matches(|letter| is_in_word(letter) || letter == '.').len()..];
+    let chain = &before[before.trim_end_matches(is_in_path).len()..];
     let chain = chain.rsplit("..").next().unwrap_or(chain);
     chain.split_terminator('.').map(Identifier::new).collect()
 }
@@ -97,6 +113,7 @@ struct Collector<'a, 'db> {
     draft: &'a Draft<'db>,
     resolver: Resolver<'db>,
     qualifier: Vec<Identifier>,
+    text: &'a str,
     typed: &'a str,
     /// Each with how well it fits, and how far away it is.
     found: Vec<((u8, u8), &'static str, Origin)>,
@@ -126,7 +143,8 @@ impl Collector<'_, '_> {
             // Without its `=`, the first field of a record reads as the body of a computation expression.
             [NameExpr, Block, BracedExpr, outer, ..]
                 if path[path.len() - 2].nodes().count() == 1
-                    && let Some(record) = Draft::with_cursor(self.draft.db, self.draft.file, word, " = ()")
+                    && let Some(record) =
+                        Draft::with_cursor(self.draft.db, self.draft.file, self.text, word, " = ()")
                     && let labels = notes_at(&record, word.start())
                     && (outer != ApplyExpr
                         || labels.iter().any(|note| matches!(note.ty.kind(), TyKind::Named(..)))) =>
@@ -151,7 +169,7 @@ impl Collector<'_, '_> {
 
     fn add(&mut self, name: Identifier, distance: u8, origin: Origin) {
         let name = name.as_str();
-        let is_written = name.starts_with(|first: char| first.is_alphabetic() || first == '_') && !name.contains(':');
+        let is_written = name.starts_with(starts_word) && !name.contains(':');
         if is_written
             && name != CURSOR
             && let Some(fit) = fit(name, self.typed)
@@ -340,9 +358,7 @@ impl Collector<'_, '_> {
 
 /// Whether it needs no backticks.
 pub(super) fn is_plain_name(name: &str) -> bool {
-    let parsed = clef_syntax::parse(name);
-    let mut tokens = parsed.root().all_tokens();
-    name.chars().all(is_in_word) && tokens.next().is_some_and(|token| token.kind() == Ident && token.text() == name)
+    name.starts_with(starts_word) && name.chars().all(is_in_word) && clef_syntax::is_identifier(name)
 }
 
 /// What inference noted of the cursor.
@@ -361,7 +377,11 @@ pub(super) fn fit(name: &str, typed: &str) -> Option<u8> {
     let mut letters = name.chars().enumerate();
     let mut is_prefix = true;
     for (position, wanted) in typed.chars().enumerate() {
-        is_prefix &= letters.find(|(_, letter)| letter.to_lowercase().eq(wanted.to_lowercase()))?.0 == position;
+        let is_wanted = |letter: char| match letter.is_ascii() {
+            true => letter.eq_ignore_ascii_case(&wanted),
+            false => letter.to_lowercase().eq(wanted.to_lowercase()),
+        };
+        is_prefix &= letters.find(|&(_, letter)| is_wanted(letter))?.0 == position;
     }
     Some(if name.starts_with(typed) { 0 } else { 2 - u8::from(is_prefix) })
 }

@@ -33,10 +33,15 @@ impl<'db> Draft<'db> {
         Some(Self { db, file, unchanged: TextSize::of(&*text), text, source, parsed, items })
     }
 
-    /// With the [`CURSOR`] and `suffix` in place of `range`.
-    pub(super) fn with_cursor(db: &'db dyn Db, file: FileId, range: TextRange, suffix: &str) -> Option<Self> {
+    /// `old` with the [`CURSOR`] and `suffix` in place of `range`. Up to that line it has to be the database's text.
+    pub(super) fn with_cursor(
+        db: &'db dyn Db,
+        file: FileId,
+        old: &str,
+        range: TextRange,
+        suffix: &str,
+    ) -> Option<Self> {
         let source = db.gateway().source(db, file)?;
-        let old = source.text(db);
         let text = [old.get(..range.start().into())?, CURSOR, suffix, old.get(range.end().into()..)?].concat();
         let parsed = db.gateway().parse(file, &text);
         let items = Some(collect(file, &parsed, true));

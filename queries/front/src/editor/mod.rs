@@ -17,7 +17,7 @@ mod signature_help;
 
 use std::ops::Range;
 
-pub use self::completion::{Completion, Completions, completions};
+pub use self::completion::{Completion, Completions, completions, differs_only_in_word};
 pub use self::declarations::{declaration, functions_in, is_sound};
 pub use self::description::{Description, describe};
 pub use self::draft::Draft;

@@ -24,7 +24,7 @@ pub fn signature_help(db: &dyn Db, file: FileId, offset: TextSize) -> Option<Sig
     // An argument that is not there yet gets a stand-in.
     let (draft, offset) = match before.ends_with([' ', '(', ',', '\n']) {
         true if !after.starts_with(is_in_word) => {
-            (Draft::with_cursor(db, file, TextRange::empty(offset), " ")?, offset)
+            (Draft::with_cursor(db, file, text, TextRange::empty(offset), " ")?, offset)
         }
         true => (Draft::of(db, file)?, offset),
         false => (Draft::of(db, file)?, offset.checked_sub(TextSize::new(1))?),

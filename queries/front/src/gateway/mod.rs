@@ -13,6 +13,7 @@
 mod publish;
 mod readers;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use clef_syntax::{Parse, Reparser};
@@ -26,7 +27,7 @@ use crate::names::index::ModuleIndex;
 use crate::names::scope::FileScope;
 use crate::typed::Body;
 use crate::types::{CoreType, Primitive, Signature, Ty, TyKind, TypeDef};
-use crate::{Db, DefId, DefKey, FileId, Name, Traits, infer, items, traits, type_defs};
+use crate::{Db, DefId, DefKey, FileId, Name, Traits, infer, items, traits, type_defs, with_recent};
 
 #[salsa::input]
 pub struct SourceFile {
@@ -91,7 +92,12 @@ enum Fact {
     AssetBytes(FileId, Name),
 }
 
+/// Tells a thread's recent answers apart from those of another database.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct GatewayId(u64);
+
 pub struct Gateway {
+    pub(crate) id: GatewayId,
     library: FxHashMap<Name, (&'static str, OnceLock<SourceFile>)>,
     sources: RwLock<FxHashMap<FileId, (SourceFile, FileExports)>>,
     defs: RwLock<FxHashMap<DefId, DefExports>>,
@@ -104,13 +110,15 @@ pub struct Gateway {
 impl Gateway {
     /// `library` gives the text of each built-in module.
     pub fn new(library: impl IntoIterator<Item = (&'static str, &'static str)>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
+            id: GatewayId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
             library: library.into_iter().map(|(module, text)| (Name::new(module), (text, OnceLock::new()))).collect(),
             sources: RwLock::default(),
             defs: RwLock::default(),
             project: OnceLock::new(),
             assets: Mutex::default(),
-            readers: Readers::new(),
+            readers: Readers::default(),
             reparsers: Mutex::default(),
         }
     }
@@ -149,7 +157,8 @@ impl Gateway {
     /// A definition that is read before it is published gets empty inputs, so that the reader depends on them.
     fn def(&self, db: &dyn Db, def: DefId) -> DefExports {
         let empty = || DefExports::new(db, None, None, None, Traits::default(), Lines::default());
-        self.existing_def(def).unwrap_or_else(|| self.add_def(def, empty))
+        let find = || self.existing_def(def).unwrap_or_else(|| self.add_def(def, empty));
+        with_recent!(((GatewayId, DefId), DefExports), |recent| recent.look_up((self.id, def), find))
     }
 
     fn add_def(&self, def: DefId, create: impl FnOnce() -> DefExports) -> DefExports {
@@ -292,10 +301,12 @@ impl<'db> View<'db> {
     }
 
     fn note(self, fact: Fact) {
-        self.db.gateway().readers.note(fact, self.reader);
+        let gateway = self.db.gateway();
+        let (key, note) = ((gateway.id, fact, self.reader), || gateway.readers.note(fact, self.reader));
+        with_recent!(((GatewayId, Fact, Reader), ()), |recent| recent.look_up(key, note));
     }
 
     fn key(self, def: DefId) -> DefKey<'db> {
-        DefKey::new(self.db, def)
+        DefKey::of(self.db, def)
     }
 }

@@ -199,7 +199,7 @@ impl Publisher {
     /// Groups of files, none of which looks at the names of a file in its own or a later group.
     fn waves(&self, db: &dyn Db) -> Vec<Vec<usize>> {
         self.in_parallel(db, self.unchecked.iter().copied(), |db, file| {
-            items::items(db, file).defs.keys().for_each(|&def| _ = names::resolutions(db, DefKey::new(db, def)));
+            items::items(db, file).defs.keys().for_each(|&def| _ = names::resolutions(db, DefKey::of(db, def)));
         });
         let readers = db.gateway().readers.lock();
         let (mut waves, mut levels) = (Vec::new(), vec![0; self.files.len()]);

@@ -20,7 +20,7 @@ const NEIGHBOURS: usize = 16;
 pub(super) fn learn_from_later_uses(solver: &mut Solver, group: &Group, def: DefId) -> Option<DefId> {
     let db = solver.view.db;
     if let Some(ty) = group.lone_variable() {
-        let learnt_from = |start: DefId| Some((start, *variable_types(db, DefKey::new(db, start)).get(&def)?));
+        let learnt_from = |start: DefId| Some((start, *variable_types(db, DefKey::of(db, start)).get(&def)?));
         if let Some((start, learnt)) = neighbouring_pass(db, def).and_then(learnt_from).or_else(|| learnt_from(def)) {
             solver.expect(ty, learnt, Loc::head(def));
             return Some(start);
@@ -73,7 +73,7 @@ fn learn_alone(solver: &mut Solver, group: &Group, def: DefId) {
     let db = solver.view.db;
     let is_own = |place: Loc| group.members.iter().any(|member| member.def == place.def);
     group.publish(solver);
-    for &later in later_groups(db, DefKey::new(db, def)) {
+    for &later in later_groups(db, DefKey::of(db, def)) {
         solver.diagnostics.retain(|found| is_own(found.place));
         Group::check(solver, later).publish(solver);
         if !group.is_open(solver) {

@@ -62,7 +62,7 @@ impl<'db> Checker<'_, 'db> {
     pub fn labels_of_member(&self, def: DefId) -> (Vec<Name>, usize) {
         let db = self.solver.view.db;
         if self.solver.siblings.contains_key(&def) {
-            return labels(Annotations::of(db, crate::DefKey::new(db, def)));
+            return labels(Annotations::of(db, crate::DefKey::of(db, def)));
         }
         self.signature(def).map(|signature| (signature.labels.clone(), signature.optional)).unwrap_or_default()
     }

@@ -53,8 +53,8 @@ pub(crate) struct Inferred {
 
 /// None for a definition that is too broken to infer.
 pub(crate) fn inferred(db: &dyn Db, def: DefId) -> Option<&Inferred> {
-    let first = hir::definition(db, DefKey::new(db, def)).recursive_group.first().copied().unwrap_or(def);
-    infer(db, DefKey::new(db, first)).get(&def)
+    let first = hir::definition(db, DefKey::of(db, def)).recursive_group.first().copied().unwrap_or(def);
+    infer(db, DefKey::of(db, first)).get(&def)
 }
 
 /// Stops a body edit from reaching the inference of callers.

@@ -74,7 +74,7 @@ pub(crate) fn trace<'db>(db: &'db dyn Db, first: DefId, sources: FxHashMap<DefId
 impl<'db> Solver<'db> {
     pub fn source(&self, def: DefId) -> Annotations<'db> {
         let substitute = self.trace.as_ref().and_then(|trace| trace.sources.get(&def).copied());
-        substitute.unwrap_or_else(|| Annotations::of(self.view.db, DefKey::new(self.view.db, def)))
+        substitute.unwrap_or_else(|| Annotations::of(self.view.db, DefKey::of(self.view.db, def)))
     }
 }
 

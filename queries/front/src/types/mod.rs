@@ -5,6 +5,7 @@ mod definitions;
 mod primitive;
 mod render;
 
+use std::hash::{Hash, Hasher};
 use std::sync::LazyLock;
 
 use internment::Intern;
@@ -12,7 +13,7 @@ use internment::Intern;
 pub use self::class::{Class, Operator};
 pub use self::definitions::{Case, Field, Pins, Signature, TypeDef, TypeDefKind};
 pub use self::primitive::Primitive;
-use crate::DefId;
+use crate::{DefId, with_recent};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum TyKind {
@@ -36,13 +37,20 @@ pub enum TyKind {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Ty(Intern<TyData>);
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 struct TyData {
     kind: TyKind,
     /// The number of nodes when written out in full, saturated.
     size: u32,
     is_concrete: bool,
     has_measure: bool,
+}
+
+/// The other fields follow from the kind.
+impl Hash for TyData {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.kind.hash(state);
+    }
 }
 
 /// The library's types that the language has syntax for.
@@ -84,7 +92,7 @@ impl Ty {
             size = size.saturating_add(part.size());
             is_concrete &= part.is_concrete();
         }
-        Self(Intern::new(TyData { kind, size, is_concrete, has_measure }))
+        Self(with_recent!(Intern<TyData>, |recent| recent.intern(TyData { kind, size, is_concrete, has_measure })))
     }
 
     pub fn of(primitive: Primitive) -> Self {

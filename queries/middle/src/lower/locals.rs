@@ -63,7 +63,8 @@ impl Lowerer<'_> {
         let is_written = name.as_str().trim_start_matches('_').starts_with(char::is_alphanumeric);
         let most = if self.purpose == super::Purpose::Logic { usize::MAX } else { MOST_SCALARS };
         let is_shown = is_written && (1..=most).contains(&self.types.of(ty).scalars.len());
-        is_shown.then(|| SourceVariableData { name, ty, is_parameter: self.is_binding_parameters }.into())
+        let data = SourceVariableData { name, ty, is_parameter: self.is_binding_parameters };
+        is_shown.then(|| clef_front::with_recent!(SourceVariable, |recent| recent.intern(data)))
     }
 
     pub(super) fn read(&mut self, local: LocalId) -> Args {

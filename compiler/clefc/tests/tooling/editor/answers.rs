@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clef_compiler::{Compiler, Location, MemoryHost, Options, Snapshot};
+use clef_compiler::{Compiler, Completions, Location, MemoryHost, Options, Snapshot};
 
 const MANIFEST: &str = "[platform]\nboard = \"qemu-m0\"\n[build]\nsources = [\"Shapes.clef\", \"Main.clef\"]\n";
 const SHAPES: &str = "/// Things with an area.
@@ -145,6 +145,7 @@ fn completion_knows_modules_members_labels_and_cases_in_broken_code() {
         let found = ask(program, |snapshot, offset| snapshot.completions(main_file(), offset)).unwrap();
         let Project { mut compiler, offset, .. } = Project::new(program);
         assert_eq!(compiler.snapshot_before(main_file()).completions(main_file(), offset).as_ref(), Ok(&found));
+        assert_eq!(completions_after_typing_the_word(program), found, "{program}");
         let names: Vec<&str> = found.items.iter().map(|item| item.name.as_str()).collect();
         assert!(format!("{} ", names.join(" ")).starts_with(&format!("{expected} ")), "{program}: {names:?}");
         assert!(!["hidden", "Secret", "firstLater"].iter().any(|name| names.contains(name)), "{program}: {names:?}");
@@ -156,6 +157,20 @@ fn completion_knows_modules_members_labels_and_cases_in_broken_code() {
             "{program}"
         );
     }
+}
+
+/// The last check has seen the text without the word before the cursor.
+fn completions_after_typing_the_word(program: &str) -> Completions {
+    let (before, after) = program.split_once('‸').unwrap();
+    let stem = before.trim_end_matches(|letter: char| letter.is_alphanumeric() || letter == '.');
+    let Project { mut compiler, offset, .. } = Project::new(program);
+    let text = compiler.snapshot().text(main_file()).unwrap().unwrap();
+    compiler.set_overlay(main_file(), [&text[..offset - (before.len() - stem.len())], after].concat());
+    compiler.snapshot();
+    compiler.set_overlay(main_file(), text.clone());
+    let found = compiler.completions(main_file(), offset).unwrap();
+    assert_eq!(compiler.snapshot().text(main_file()), Ok(Some(text)));
+    found
 }
 
 #[test]
