@@ -212,6 +212,12 @@ impl Compiler {
         Some(&self.inputs.project.as_ref()?.as_ref().ok()?.name)
     }
 
+    /// Saves the memory of some results that only a rebuild reads. Rebuilds still work, and take longer.
+    pub fn expect_one_build(&mut self) {
+        self.cancel_snapshots();
+        clef_middle::keep_for_one_build(&mut self.db);
+    }
+
     pub fn build(&mut self) -> Report {
         self.run(Job::Build)
     }

@@ -71,6 +71,7 @@ impl Session {
     /// Runs the only job of the process, which then ends without the cost of freeing what the compiler holds.
     pub fn finish(mut self, job: Job) -> Result<Built, Failure> {
         self.is_last_job = true;
+        self.compiler.expect_one_build();
         std::mem::ManuallyDrop::new(self).run(job)
     }
 

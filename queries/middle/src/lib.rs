@@ -33,6 +33,7 @@ pub use cycles::find_cycle;
 pub use interrupts::{HandlerFacts, HandlerFault, analyse_handlers};
 pub use optimise::Finished;
 pub use reflect::Reflected;
+pub use specialise::keep_for_one_build;
 pub use structure::{Case, Member, Structure, Structures};
 
 use clef_front::DefId;

@@ -31,6 +31,11 @@ pub(crate) fn specialised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Functi
     specialise(context, instance)
 }
 
+/// Without a later edit, only the callees of the functions at hand are read again.
+pub fn keep_for_one_build(db: &mut dyn Db) {
+    specialised::set_lru_capacity(db, 256);
+}
+
 pub(crate) fn specialise(context: Context, instance: Instance) -> Function {
     let statics = |def, index| context.object(def, index);
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Chip, Item, Kind, Register, mask};
+use super::{Access, Chip, Item, Kind, Register, mask};
 
 pub(super) fn keep_unambiguous(chip: &mut Chip) {
     let left_out = &mut chip.left_out;
@@ -56,6 +56,22 @@ fn sift_items(items: &mut Vec<Item>, origin: u64, strides: u32, path: &str, left
         left_out.extend(fault.map(|fault| format!("{path}: {fault}")));
         fault.is_none()
     });
+    items.iter_mut().for_each(absorb_namesake);
+}
+
+/// Some descriptions give every plain register one field that fills it and has its name, which says nothing more.
+fn absorb_namesake(item: &mut Item) {
+    let Kind::Register(register) = &mut item.kind else { return };
+    let [field] = &register.fields[..] else { return };
+    if field.name == item.name && field.width == register.bits && field.values.is_empty() {
+        if register.access == Access::ReadWrite {
+            register.access = field.access;
+        }
+        if field.description != item.description {
+            item.description = format!("{} {}", item.description, field.description);
+        }
+        register.fields.clear();
+    }
 }
 
 /// Gives why it has to go, if it does.

@@ -49,6 +49,12 @@ TIMER0.channelB.DUTY.Write 3uy
 }
 
 #[test]
+fn a_field_that_is_its_whole_register_gives_that_its_access() {
+    let folder = project("widget.svd", "let key: Register.WriteOnly<uint32> = WIDGET.Peripherals.TIMER0.KEY\n");
+    folder.clefc("check").succeeds();
+}
+
+#[test]
 fn a_change_of_one_field_clears_no_flag_that_is_set() {
     let main = "let bits = WIDGET.Types.TIMER.Registers(0x2000_2000u).CONTROL
 bits.Write 0x0030_0100u
