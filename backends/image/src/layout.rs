@@ -94,8 +94,8 @@ impl MemoryMap {
     fn region(self, free: u32, proven: Option<u32>) -> u32 {
         let guess = (self.ram.size / 8 * 3).min(free / 2).max(LEAST_STACK);
         let stack = self.stack_size.or(proven).unwrap_or(guess);
-        let size = self.region_size.map_or(free.saturating_sub(stack) & !7, |size| size.next_multiple_of(8));
-        if self.has_region { size.clamp(LEAST_REGION, LARGEST_REGION) } else { 0 }
+        let size = self.region_size.unwrap_or(free.saturating_sub(stack) & !7);
+        if self.has_region { size.clamp(LEAST_REGION, LARGEST_REGION).next_multiple_of(8) } else { 0 }
     }
 }
 

@@ -127,10 +127,14 @@ impl Objects {
         Some((member, self.members[member].sections.get(&index)?))
     }
 
-    /// Whether a field can point to a symbol. Only code in flash is within a branch's reach.
-    pub fn can_reach(&self, field: Field, symbol: Symbol) -> bool {
-        !matches!(field, Field::Call | Field::Jump | Field::ConditionalJump)
-            || self.section(symbol).is_none_or(|found| found.1.fragment.is_code)
+    /// Whether a field can point to an address. Only code in flash is within a branch's reach.
+    pub fn can_reach(&self, field: Field, (symbol, distance): Address) -> bool {
+        let is_code = match self.section(symbol) {
+            Some((_, Section { fragment, .. })) => fragment.is_code && (distance as u32) < fragment.size,
+            // The low bit marks Thumb code.
+            None => distance & !1 == 0,
+        };
+        is_code || !matches!(field, Field::Call | Field::Jump | Field::ConditionalJump)
     }
 
     /// None unless the symbol is a section. A reference that leads nowhere is one of the [`Self::faults`].
@@ -170,7 +174,7 @@ impl Objects {
         let mut all: Vec<_> = all.collect();
         all.sort_by_key(|(_, (priority, _))| *priority);
         let addresses = all.into_iter().filter_map(|(member, (_, reference))| self.follow(member, reference, outside));
-        addresses.filter(|address| self.can_reach(Field::Call, address.0)).collect()
+        addresses.filter(|&address| self.can_reach(Field::Call, address)).collect()
     }
 
     pub fn faults(
@@ -209,9 +213,9 @@ impl Objects {
 
     fn fault_in(&self, member: usize, reference: &Reference, outside: Outside) -> Option<(String, &'static str)> {
         match (self.follow(member, reference, outside), &reference.target) {
-            (Some((target, _)), _) if self.can_reach(reference.field, target) => None,
+            (Some(address), _) if self.can_reach(reference.field, address) => None,
             (Some((target, _)), _) => {
-                Some((format!("calls {target}, which is not code in flash"), "keep every function in a code section"))
+                Some((format!("calls into {target}, where there is no code in flash"), "keep every function in a code section"))
             }
             (None, Target::Global { is_weak: true, .. }) => None,
             (None, Target::Global { name, .. }) => Some((

@@ -103,7 +103,7 @@ impl ForeignCode {
         let Foreign::Import(import) = *foreign else { return Ok(relocation) };
         let (field, found) =
             (relocation.kind.field(), self.objects.resolve(import.symbol.as_str(), &|name| self.outside(name)));
-        let (target, distance) = found.filter(|address| self.objects.can_reach(field, address.0)).ok_or_else(|| {
+        let (target, distance) = found.filter(|&address| self.objects.can_reach(field, address)).ok_or_else(|| {
             let message = format!("no object of the program has the function `{}`", import.symbol);
             Diagnostic::new(
                 Code::Link,

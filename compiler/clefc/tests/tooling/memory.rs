@@ -31,6 +31,14 @@ fn a_region_that_runs_out_traps() {
 }
 
 #[test]
+fn a_region_of_any_size_takes_nothing_from_a_program_without_one() {
+    let folder = project("region_size = 4294967295");
+    folder.clefc("build").exits(1).says("too large for RAM");
+    folder.write("src/Main.clef", "printfn \"none\"\n");
+    folder.clefc("run").prints("none\n");
+}
+
+#[test]
 fn an_asset_is_in_flash_unless_the_program_writes_it() {
     let reading = "let data = Asset.bytes \"data.bin\"\nprintfn \"%d %d\" data.Length (Array.sumBy int data)\n";
     let writing = reading.replace("\nprintfn", "\ndata.[1] <- 0uy\nprintfn");

@@ -75,6 +75,14 @@ int report(int which) { __asm__(\"beq.w other\"); return which; }
 }
 
 #[test]
+fn a_call_to_outside_its_function_is_refused() {
+    let folder = project(&["stray.o"]);
+    folder.write("stray.c", "void other(void) {}\nvoid report(void) { __asm__(\"bl other - 0xF00000\"); }\n");
+    compile_for(&folder, ARM_COMPILERS[0], "qemu-m33", "-O1 -c stray.c");
+    folder.clefc("build --board qemu-m33").exits(1).says("no code in flash");
+}
+
+#[test]
 fn a_c_project_calls_an_emitted_object() {
     let library = "type Pair = { Low: int16; High: int64 }
 let mutable calls = 10
