@@ -214,9 +214,10 @@ impl Objects {
     fn fault_in(&self, member: usize, reference: &Reference, outside: Outside) -> Option<(String, &'static str)> {
         match (self.follow(member, reference, outside), &reference.target) {
             (Some(address), _) if self.can_reach(reference.field, address) => None,
-            (Some((target, _)), _) => {
-                Some((format!("calls into {target}, where there is no code in flash"), "keep every function in a code section"))
-            }
+            (Some((target, _)), _) => Some((
+                format!("calls into {target}, where there is no code in flash"),
+                "keep every function in a code section",
+            )),
             (None, Target::Global { is_weak: true, .. }) => None,
             (None, Target::Global { name, .. }) => Some((
                 format!("needs `{name}`, and nothing defines it"),
