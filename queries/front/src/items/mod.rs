@@ -342,6 +342,10 @@ impl Collector {
 
         let Some(representation) = node.node(RecordRepr).or_else(|| node.node(UnionRepr)) else {
             self.possible_lone_case(node, def, context);
+            // Resolution tries a name as a type's only if it is capitalised, which spares every local a second search.
+            if node.node(Constructor).is_some() && !name.as_str().starts_with(char::is_uppercase) {
+                self.declare(Namespace::Value, name, Target::whole(def), self.position, context);
+            }
             return Some(def);
         };
         let context = Context { access: context.restrict(representation), ..context };
