@@ -98,7 +98,7 @@ pub fn analyse<'db>(db: &'db dyn Db, design: DesignKey<'db>) -> Outcome<Analysis
 }
 
 /// The function whose module one of the [`MODULE_QUERIES`] ran for.
-pub fn function_of(db: &dyn Db, key: salsa::Id) -> Instance {
+pub fn function_of(db: &dyn salsa::Database, key: salsa::Id) -> Instance {
     let unit = UnitKey::from_id(key);
     unit.module(db).map_or_else(|| Instance::root(unit.design(db).def(db), Vec::new()), |module| module.0)
 }

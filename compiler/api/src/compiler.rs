@@ -255,7 +255,7 @@ impl Compiler {
         with_large_stack(|| {
             self.cancel_snapshots();
             self.drop_leftovers();
-            let problems = self.compile(job, &mut report).err().unwrap_or_default();
+            let problems = self.compile_within_limits(job, &mut report).err().unwrap_or_default();
             report.diagnostics.extend(problems.into_iter().map(Into::into));
         });
         report.executed = self.db.take_executed();
@@ -271,11 +271,28 @@ impl Compiler {
         self.largest_program = self.largest_program.max(definitions.0 + symbols.0);
         let leftovers = (definitions.1 + symbols.1).saturating_sub(self.largest_program);
         if leftovers > FEWEST_LEFTOVERS.max(self.largest_program / 4) {
-            self.db = Database::new();
-            (self.publisher, self.firmware) = (Publisher::default(), Firmware::new(&self.db));
-            (self.hosted, self.assets, self.largest_program) = (Hosted::default(), Assets::default(), 0);
-            self.everything_changed();
+            self.start_over();
         }
+    }
+
+    fn start_over(&mut self) {
+        self.db = Database::new();
+        (self.publisher, self.firmware) = (Publisher::default(), Firmware::new(&self.db));
+        (self.hosted, self.assets, self.largest_program) = (Hosted::default(), Assets::default(), 0);
+        self.everything_changed();
+    }
+
+    /// Only a cold build may find a program too large, as a warm one also counts what has been deleted.
+    fn compile_within_limits(&mut self, job: Job, report: &mut Report) -> Result<(), Vec<Problem>> {
+        let runaway = self.db.runaway.clone();
+        let is_warm = runaway.is_charged();
+        runaway.catch(|| self.compile(job, report)).unwrap_or_else(|error| {
+            let (problem, stop) = (located(&self.db, *error), self.db.stop.take());
+            self.start_over();
+            self.load();
+            (self.db.stop, *report) = (stop, Report::default());
+            if is_warm { self.compile_within_limits(job, report) } else { Err(vec![problem]) }
+        })
     }
 
     fn compile(&mut self, job: Job, report: &mut Report) -> Result<(), Vec<Problem>> {

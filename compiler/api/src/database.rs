@@ -11,6 +11,7 @@ use include_dir::{Dir, include_dir};
 use salsa::plumbing::FromId;
 
 use crate::Executed;
+use crate::runaway::Runaway;
 
 static LIBRARY: Dir = include_dir!("$CARGO_MANIFEST_DIR/library");
 
@@ -23,6 +24,7 @@ pub(crate) struct Database {
     storage: salsa::Storage<Self>,
     gateway: Arc<Gateway>,
     executed: Arc<Mutex<Vec<salsa::DatabaseKeyIndex>>>,
+    pub runaway: Arc<Runaway>,
     pub stop: Option<crate::cancellation::Stop>,
 }
 
@@ -37,6 +39,14 @@ impl clef_front::Db for Database {
 
     fn spread(&self, count: usize, work: &(dyn Fn(&dyn clef_front::Db, usize) + Sync)) {
         crate::workers::spread(self, count, |db, index| work(db, index));
+    }
+
+    fn charge(&self, key: salsa::Id, cost: u64) -> u64 {
+        self.runaway.charge(key, cost)
+    }
+
+    fn give_up(&self, error: clef_front::diagnostic::Diagnostic<clef_front::Loc>) -> ! {
+        self.runaway.give_up(error)
     }
 
     fn checkpoint(&self) {
@@ -62,6 +72,7 @@ impl Database {
             storage: salsa::Storage::new(Some(Box::new(on_event))),
             gateway: Arc::new(Gateway::new(library)),
             executed,
+            runaway: Arc::default(),
             stop: None,
         };
         Settings::new(&db, Goal::Size, None, true, false, None, Default::default());

@@ -116,10 +116,14 @@ fn check(unit: &TranslationUnit) -> Result<(), Error> {
     };
     let hint = match first.get_text().contains("not found") {
         true => "add its folder with `--include`, or to `include_paths` in a pilot",
+        false if first.get_text().contains("UTF-16") => "save it as UTF-8",
         false => "mend the header, or give it the macros that it needs with `--define`",
     };
     let place = first.get_location().get_expansion_location();
     let file = place.file.map(|file| file.get_path()).filter(|path| !path.starts_with(STAND_INS));
+    if let Some(file) = &file {
+        crate::refuse_utf16(file, &std::fs::read(file).unwrap_or_default())?;
+    }
     Err(Error { place: file.map(|file| (file, place.line)), ..Error::new(first.get_text(), hint) })
 }
 

@@ -52,7 +52,15 @@ pub fn bind(input: &Path, options: &HeaderOptions) -> Result<Package, Error> {
 fn read_text(path: &Path) -> Result<String, Error> {
     let bytes = std::fs::read(path)
         .map_err(|error| Error::new(format!("cannot read {}: {error}", path.display()), "check the path"))?;
+    refuse_utf16(path, &bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn refuse_utf16(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    match clef_syntax::is_utf16(bytes) {
+        true => Err(Error::new(format!("{} is UTF-16", path.display()), "save it as UTF-8").at(path, 0)),
+        false => Ok(()),
+    }
 }
 
 impl Error {

@@ -10,7 +10,7 @@ use crate::session::has_manifest;
 
 /// Compiles Clef to Cortex-M firmware, FPGA designs and Linux programs, and rebuilds it in milliseconds.
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "clefc", version)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -120,6 +120,8 @@ pub enum Command {
         /// As in `E0201`
         code: String,
     },
+    /// Print the script with which a shell completes commands, options and boards
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]

@@ -6,9 +6,9 @@ use std::{fs, io};
 use clef_bind::{GENERATED, HeaderOptions, Package};
 use clef_compiler::{Artifact, is_manifest};
 
-use crate::Failure;
 use crate::messages::{refuse, tell, tell_of_fault};
 use crate::output::Output;
+use crate::{Failure, progress};
 
 const BOARD_FILE: &str = "Board.clef";
 const LEFT_OUT_FILE: &str = "left-out.txt";
@@ -16,13 +16,14 @@ const LEFT_OUT_FILE: &str = "left-out.txt";
 const MOST_SHOWN: usize = 20;
 
 pub fn bind(input: &Path, folder: &Path, options: &HeaderOptions) -> Result<(), Failure> {
-    let package = clef_bind::bind(input, options).map_err(|error| match error.place {
-        None => refuse(&error.message, error.hint),
-        place => {
-            tell_of_fault(&error.message, place, error.hint);
-            Failure::Program
-        }
-    })?;
+    let package =
+        progress::during("Binding", || clef_bind::bind(input, options)).map_err(|error| match error.place {
+            None => refuse(&error.message, error.hint),
+            place => {
+                tell_of_fault(&error.message, place, error.hint);
+                Failure::Program
+            }
+        })?;
     let left_out: Vec<String> = package.left_out.iter().map(|line| line.replace(char::is_control, " ")).collect();
     let files = files(package, &left_out, folder);
     write(folder, &files).map_err(|error| {

@@ -3,15 +3,19 @@
 mod arguments;
 mod bind;
 mod debug;
+mod dep_info;
 mod doc;
 mod emulator;
 mod explain;
+mod fault;
 mod flash;
 mod hardware;
+mod help;
 mod lsp;
 mod messages;
 mod new;
 mod output;
+mod progress;
 mod session;
 mod size;
 mod test;
@@ -20,7 +24,7 @@ mod watch;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 use crate::arguments::{Arguments, Command};
 use crate::session::{Job, Session};
@@ -37,7 +41,9 @@ enum Failure {
 }
 
 fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+    fault::report_panics();
+    let command =
+        Arguments::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit()).command;
     clef_compiler::with_large_stack(|| execute(command)).unwrap_or_else(|failure| ExitCode::from(failure as u8))
 }
 
@@ -67,6 +73,7 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Bind { input, out, include, define } => {
             bind::bind(&input, &out, &clef_bind::HeaderOptions { include_paths: include, defines: define })?
         }
+        Command::Completions { shell } => help::print_completions(shell),
         Command::Boards => messages::list_boards(),
     }
     Ok(ExitCode::SUCCESS)

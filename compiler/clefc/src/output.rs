@@ -3,12 +3,22 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use clef_compiler::Artifact;
 use tempfile::TempPath;
 
+/// The start of the name of a file that is not complete yet.
+pub const UNFINISHED: &str = ".clefc-";
+/// No build that still runs has left such a file alone for this long.
+const ABANDONED_AFTER: Duration = Duration::from_secs(600);
+const LONGEST_TURN_MILLISECONDS: u32 = 500;
+
 #[derive(Default)]
 pub struct Output {
+    has_swept: bool,
+    /// The bytes of the last write, if the disk had no room for them.
+    lacking: Option<usize>,
     /// The files that the last write replaced. Closing one frees its pages, which can wait until the build is reported.
     replaced: Vec<File>,
     spare: Option<Spare>,
@@ -18,12 +28,35 @@ impl Output {
     /// Writes each beside its place, and renames them only once all are complete.
     #[tracing::instrument(skip_all)]
     pub fn write(&mut self, folder: &Path, artifacts: &[Artifact], is_program: bool) -> io::Result<()> {
-        if !artifacts.is_empty() && !folder.is_dir() {
+        let outcome = if artifacts.is_empty() { Ok(()) } else { self.write_all(folder, artifacts, is_program) };
+        let is_full = outcome.as_ref().is_err_and(is_lack_of_room);
+        self.lacking = is_full.then(|| artifacts.iter().map(|artifact| artifact.bytes.len()).sum());
+        outcome
+    }
+
+    pub fn lacks_room(&self) -> bool {
+        self.lacking.is_some()
+    }
+
+    /// Whether the disk still has no room for the last write.
+    pub fn is_still_full(&self, folder: &Path) -> bool {
+        let fill = |bytes| {
             std::fs::create_dir_all(folder)?;
+            tempfile::tempfile_in(folder)?.write_all(&vec![1; bytes])
+        };
+        self.lacking.is_some_and(|bytes| fill(bytes).is_err_and(|error| is_lack_of_room(&error)))
+    }
+
+    fn write_all(&mut self, folder: &Path, artifacts: &[Artifact], is_program: bool) -> io::Result<()> {
+        if !folder.is_dir() {
+            std::fs::create_dir_all(folder)?;
+        } else if !std::mem::replace(&mut self.has_swept, true) {
+            remove_abandoned(folder);
         }
         let staged = artifacts.iter().map(|artifact| self.stage(folder, &artifact.bytes));
         let staged = staged.collect::<io::Result<Vec<_>>>()?;
         staged.first().filter(|_| is_program).map(|file| allow_running(file)).transpose()?;
+        let _turn = (artifacts.len() > 1).then(|| take_turn(folder));
         for (file, artifact) in staged.into_iter().zip(artifacts) {
             self.replaced.extend(replace(file, &folder.join(&artifact.name))?);
         }
@@ -33,14 +66,14 @@ impl Output {
     /// Does between two builds what the second would wait for.
     pub fn prepare_next(&mut self, folder: &Path, artifacts: &[Artifact]) {
         self.replaced.clear();
-        if let Some(first) = artifacts.first() {
+        if let Some(first) = artifacts.first().filter(|_| !self.lacks_room()) {
             self.spare = Spare::new(folder, &first.bytes);
         }
     }
 
     fn stage(&mut self, folder: &Path, bytes: &[u8]) -> io::Result<TempPath> {
         let mut builder = tempfile::Builder::new();
-        builder.prefix(".clefc-");
+        builder.prefix(UNFINISHED);
         if let Some(spare) = self.spare.take()
             && let Ok(file) = builder.make_in(folder, |path| spare.save_as(path, bytes))
         {
@@ -50,6 +83,34 @@ impl Output {
         file.write_all(bytes)?;
         Ok(file.into_temp_path())
     }
+}
+
+fn is_lack_of_room(error: &io::Error) -> bool {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge)
+}
+
+/// A build that is killed while it writes leaves its unfinished file.
+fn remove_abandoned(folder: &Path) {
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if entry.file_name().to_string_lossy().starts_with(UNFINISHED) && age() > Some(ABANDONED_AFTER) {
+            let _ = std::fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// Locks the folder, so that two builds do not leave the ELF of one beside the UF2 of the other. A lock that lasts is
+/// somebody else's, and no reason to hang.
+fn take_turn(folder: &Path) -> Option<File> {
+    let handle = File::open(folder).ok()?;
+    for _ in 0..LONGEST_TURN_MILLISECONDS {
+        match handle.try_lock() {
+            Err(std::fs::TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+            _ => break,
+        }
+    }
+    Some(handle)
 }
 
 /// Whoever may read it.
@@ -112,16 +173,4 @@ fn replace(file: TempPath, target: &Path) -> io::Result<Option<File>> {
         }
     }
     file.persist(target).map(|()| None).map_err(io::Error::from)
-}
-
-/// A rule for Make or Ninja: the artifacts depend on the input files.
-pub fn dep_info<'a>(folder: &Path, artifacts: &[Artifact], inputs: impl Iterator<Item = &'a Path>) -> Artifact {
-    let escape = |path: &Path| {
-        path.to_string_lossy().replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#").replace(':', "\\:")
-    };
-    let targets: Vec<String> = artifacts.iter().map(|artifact| escape(&folder.join(&artifact.name))).collect();
-    let mut sources: Vec<String> = inputs.filter(|path| path.is_file()).map(escape).collect();
-    sources.dedup();
-    let name = Path::new(&artifacts[0].name).with_extension("d").to_string_lossy().into_owned();
-    Artifact { name, bytes: format!("{}: {}\n", targets.join(" "), sources.join(" ")).into_bytes() }
 }

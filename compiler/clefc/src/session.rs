@@ -9,7 +9,7 @@ use crate::arguments::{BuildArguments, MessageFormat};
 use crate::messages::{self, Reporter};
 use crate::output::Output;
 use crate::timings::Timings;
-use crate::{Failure, output, size};
+use crate::{Failure, dep_info, progress, size};
 
 pub const TARGETS: &str = "targets";
 const TESTS: &str = "tests";
@@ -78,14 +78,14 @@ impl Session {
     pub fn run(&mut self, job: Job) -> Result<Built, Failure> {
         let started = Instant::now();
         let mut report = match job {
-            Job::Build | Job::Test => self.compiler.build(),
-            Job::Check => self.compiler.check(),
+            Job::Build | Job::Test => progress::during("Building", || self.compiler.build()),
+            Job::Check => progress::during("Checking", || self.compiler.check()),
             Job::Size { html } => self.measure(html),
         };
         let mut folder = self.out_folder();
         folder.extend((job == Job::Test).then_some(TESTS));
         if self.arguments.wants_dep_info() && !report.artifacts.is_empty() {
-            report.artifacts.push(output::dep_info(&folder, &report.artifacts, self.compiler.inputs()));
+            report.artifacts.push(dep_info::rule(&folder, &report.artifacts, &self.compiler));
         }
         self.reporter().diagnostics(&report.diagnostics);
         // A file that stays as it is gives Make no reason to run synthesis again.
@@ -120,6 +120,15 @@ impl Session {
         })
     }
 
+    /// Whether the last build could not be written for a full disk.
+    pub fn lacks_room(&self) -> bool {
+        self.output.lacks_room()
+    }
+
+    pub fn is_disk_still_full(&self) -> bool {
+        self.output.is_still_full(&self.out_folder())
+    }
+
     /// Where the artifacts go, once the project is loaded.
     pub fn out_folder(&self) -> PathBuf {
         self.arguments.out.clone().unwrap_or_else(|| self.compiler.folder().join(TARGETS))
@@ -130,7 +139,7 @@ impl Session {
     }
 
     fn measure(&mut self, wants_html: bool) -> Report {
-        let mut report = self.compiler.measure();
+        let mut report = progress::during("Measuring", || self.compiler.measure());
         report.design.iter().for_each(|design| crate::hardware::print_size(design, self.arguments.message_format));
         if let (Some(size), Some(usage), Some(name)) = (report.size, &report.usage, self.compiler.name()) {
             size::print(size, usage, self.arguments.message_format);

@@ -26,7 +26,7 @@ mod type_defs;
 pub mod typed;
 pub mod types;
 
-pub use clef_syntax::{TextRange, TextSize};
+pub use clef_syntax::{TextRange, TextSize, is_utf16};
 pub use containment::reached_types;
 pub use exports::{Lines, file_diagnostics, library_diagnostics, span_of};
 pub use hir::MAX_LATENCY;
@@ -46,6 +46,12 @@ pub trait Db: salsa::Database {
 
     /// Unwinds if the work has been cancelled. Long work outside queries calls it where it can be taken up again.
     fn checkpoint(&self);
+
+    /// Adds a cost, once for each key, and gives the total.
+    fn charge(&self, key: salsa::Id, cost: u64) -> u64;
+
+    /// Ends the build with this error alone, by unwinding.
+    fn give_up(&self, error: diagnostic::Diagnostic<Loc>) -> !;
 }
 
 /// A definition as the argument of a query. It is never collected, because most edits ask for few definitions.

@@ -50,6 +50,7 @@ pub(crate) fn specialise(context: Context, instance: Instance) -> Function {
     }
     crate::stack_memory::release_on_return(context, instance, &mut function);
     optimise::compact(&mut function);
+    crate::limits::check_inline(context, instance, &function);
     clef_front::trimmed(&function)
 }
 

@@ -55,3 +55,8 @@ impl Parse {
         Node::root(&self.green)
     }
 }
+
+/// Whether a file looks like UTF-16, which only a message needs. Its first character is nearly always ASCII or a mark.
+pub fn is_utf16(bytes: &[u8]) -> bool {
+    matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] | [1..=0x7F, 0, ..])
+}

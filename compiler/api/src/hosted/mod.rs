@@ -129,7 +129,7 @@ impl Hosted {
             let symbols = reached.pieces[wave.clone()].keys().copied();
             let missing: Vec<Symbol> = symbols.filter(|symbol| !self.compiled.contains_key(symbol)).collect();
             let compiled = parallel::map(db, &missing, FEWEST_PARALLEL_SYMBOLS, |db, &symbol| {
-                clef_host::piece(db, symbol, processor)
+                crate::fault::about(symbol, || clef_host::piece(db, symbol, processor))
             });
             self.compiled.extend(missing.into_iter().zip(compiled));
             for index in wave.clone() {

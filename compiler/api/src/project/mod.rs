@@ -103,10 +103,24 @@ pub(crate) fn read_text(host: &dyn Host, path: &Path, shown: &Path, listed_at: O
         let message = format!("this file is larger than {} MB", LARGEST_FILE >> 20);
         return Err(problem(Code::Limit, after(&[]), message, "split it into several"));
     }
+    if clef_front::is_utf16(&bytes) {
+        return Err(problem(Code::Syntax, after(&[]), "this file is UTF-16", "save it as UTF-8"));
+    }
     let mut text = String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         problem(Code::Syntax, after(valid), "this file is not UTF-8 from here on", "save it as UTF-8")
     })?;
+    if !text.contains('\n')
+        && let Some(end) = text.trim_end().find('\r')
+    {
+        let message = "the lines of this file end in a carriage return alone";
+        return Err(problem(
+            Code::Syntax,
+            after(&text.as_bytes()[..end]),
+            message,
+            "save it with LF or CRLF line ends",
+        ));
+    }
     // Editors do not count a byte-order mark as a column.
     if text.starts_with('\u{feff}') {
         text.remove(0);

@@ -32,8 +32,14 @@ impl Drop for Process {
 /// Ends the one that is running, from any thread.
 pub fn stop_running() {
     let running = running();
-    #[cfg(unix)]
     stop(*running);
+}
+
+#[cfg(not(unix))]
+fn stop(id: Option<u32>) {
+    if let Some(id) = id {
+        let _ = Command::new("taskkill").args(["/F", "/PID", &id.to_string()]).output();
+    }
 }
 
 #[cfg(unix)]

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 
 use clef_compiler::{Report, Simulation};
 
-use crate::Failure;
 use crate::messages::{refuse, tell};
+use crate::output::UNFINISHED;
 use crate::session::{Session, verdict};
+use crate::{Failure, progress};
 
 pub fn simulate(mut session: Session, stimulus: Option<&Path>, cycles: Option<u64>) -> Result<(), Failure> {
     session.compiler.load();
     let path = session.out_folder().join(format!("{}.vcd", session.compiler.name().unwrap_or_default()));
-    let (report, written) = write_waves(&mut session, stimulus, cycles, &path).map_err(|error| {
+    let waves = progress::during("Simulating", || write_waves(&mut session, stimulus, cycles, &path));
+    let (report, written) = waves.map_err(|error| {
         refuse(&format!("cannot write {}: {error}", path.display()), "choose a folder with `--out`")
     })?;
     session.reporter().diagnostics(&report.diagnostics);
@@ -36,7 +38,7 @@ fn write_waves(
     }
     let folder = path.parent().map(PathBuf::from).unwrap_or_default();
     std::fs::create_dir_all(&folder)?;
-    let file = tempfile::Builder::new().prefix(".clefc-").make_in(folder, |path| std::fs::File::create_new(path))?;
+    let file = tempfile::Builder::new().prefix(UNFINISHED).make_in(folder, |path| std::fs::File::create_new(path))?;
     let (report, written) =
         session.compiler.simulate(Simulation { stimulus, cycles, vcd: &mut BufWriter::new(file.as_file()) })?;
     if written > 0 {

@@ -12,6 +12,8 @@ use crate::arguments::MessageFormat;
 use crate::messages::{print_line, refuse, tell};
 use crate::session::Built;
 
+/// Elsewhere it comes with Git or MSYS2.
+const SHELL: &str = if cfg!(unix) { "/bin/sh" } else { "sh" };
 /// A shell's status for a command that it cannot find.
 const NOT_FOUND: i32 = 127;
 
@@ -48,7 +50,7 @@ pub fn synthesise(built: &Built, report: Option<&Path>, format: MessageFormat) -
 
 fn run(script: &Path, design: &Design) -> Result<(), Failure> {
     let tools = if design.is_ice40 { "Yosys, nextpnr-ice40 and IceStorm" } else { "Vivado" };
-    let status = Command::new("/bin/sh").arg("--").arg(script).stdin(Stdio::null()).stdout(std::io::stderr()).status();
+    let status = Command::new(SHELL).arg("--").arg(script).stdin(Stdio::null()).stdout(std::io::stderr()).status();
     match status.map(|status| status.code()) {
         Ok(Some(0)) => Ok(()),
         Ok(Some(NOT_FOUND)) | Err(_) => {

@@ -4,7 +4,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
 
 use clef_compiler::{Compiler, is_manifest, is_source};
 use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind, RenameMode};
@@ -47,26 +48,34 @@ impl WatchedInputs {
 
     /// Blocks until an input changes, and tells the compiler of all that have.
     pub fn wait(&mut self, compiler: &mut Compiler) -> Result<(), Failure> {
+        self.wait_at_most(compiler, None).map(drop)
+    }
+
+    /// The same, but gives false once no event has come for `patience`.
+    pub fn wait_at_most(&mut self, compiler: &mut Compiler, patience: Option<Duration>) -> Result<bool, Failure> {
         // A build finds its assets itself, so it has read a new one before that could be watched.
         if compiler.assets().any(|asset| !self.inputs.values().any(|input| input == asset)) {
             self.watch_inputs(compiler)?;
             if compiler.refresh_assets() {
-                return Ok(());
+                return Ok(true);
             }
         }
         let mut changes = Vec::new();
         while changes.is_empty() {
-            let first = self.events.recv().map_err(|_| cannot_watch(notify::Error::generic("the watcher ended")))?;
+            let first = match self.events.recv_timeout(patience.unwrap_or(Duration::MAX)) {
+                Err(RecvTimeoutError::Timeout) => return Ok(false),
+                event => event.map_err(|_| cannot_watch(notify::Error::generic("the watcher ended")))?,
+            };
             let events = std::iter::once(first).chain(self.events.try_iter());
             changes.extend(events.flat_map(|event| self.changes(event)));
         }
         for change in changes {
             match change {
                 Change::Source(path) => compiler.file_changed(&path),
-                Change::Structure => return self.watch_again(compiler),
+                Change::Structure => return self.watch_again(compiler).map(|()| true),
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// An input has to be watched before it is read, or a save in between is lost. So this reads the manifests until

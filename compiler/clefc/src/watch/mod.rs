@@ -5,16 +5,20 @@
 
 mod inputs;
 
+use std::time::Duration;
+
 pub use self::inputs::{WatchedInputs, completes_change};
 use crate::arguments::AfterBuild;
 use crate::session::{Job, Session};
 use crate::{Failure, emulator, flash};
 
+const BETWEEN_LOOKS_AT_THE_DISK: Duration = Duration::from_millis(500);
+
 pub fn watch(mut session: Session, then: &AfterBuild) -> Result<(), Failure> {
     let mut inputs = WatchedInputs::start(&mut session.compiler)?;
     let mut outcome = session.run(Job::Build);
     // No save can mend a command that is wrong from the start.
-    if let Err(Failure::Usage) = outcome {
+    if matches!(outcome, Err(Failure::Usage)) && !session.lacks_room() {
         return Err(Failure::Usage);
     }
     let mut running = None;
@@ -28,7 +32,9 @@ pub fn watch(mut session: Session, then: &AfterBuild) -> Result<(), Failure> {
             // The failure has been told, and the board may be there for the next save.
             let _ = flash::flash(built, then.drive.as_deref());
         }
-        inputs.wait(&mut session.compiler)?;
+        // Room on the disk is as good a reason to build again as a save, and no event tells of it.
+        let patience = session.lacks_room().then_some(BETWEEN_LOOKS_AT_THE_DISK);
+        while !inputs.wait_at_most(&mut session.compiler, patience)? && session.is_disk_still_full() {}
         outcome = session.run(Job::Build);
     }
 }

@@ -126,7 +126,7 @@ fn emit_adds_to_the_usual_files() {
         assert!(folder.text(&format!("my out/app.{listing}")).contains("ClefStartup.reset"));
     }
     let rule = folder.text("my out/app.d");
-    assert!(rule.starts_with("my\\ out/app.elf ") && rule.ends_with(": app.fidproj src/Main.clef\n"), "{rule}");
+    assert!(rule.starts_with("my\\ out/app.elf ") && rule.contains(": app.fidproj src/Main.clef\n"), "{rule}");
 }
 
 #[test]

@@ -61,6 +61,53 @@ fn it_survives_a_deleted_source_and_a_deleted_output_folder() {
 }
 
 #[test]
+fn it_ends_on_the_clean_image_after_branch_switches_a_burst_of_saves_and_another_build() {
+    let folder = Folder::with_program(&printing("first"));
+    let git = |words: &str| {
+        let plain = ["GIT_CONFIG_GLOBAL=/dev/null", "git", "-c", "user.name=test", "-c", "user.email="];
+        folder.tool("env", &plain.into_iter().chain(words.split(' ')).collect::<Vec<_>>()).succeeds();
+    };
+    ["init -b one", "add .", "commit -m one", "switch -c two", "rm -r src"].into_iter().for_each(git);
+    folder.write("app.fidproj", MANIFEST.replace(&format!("\"{MAIN}\""), "'lib/Words.clef', 'lib/Main.clef'"));
+    folder.write("lib/Words.clef", "module Words\nlet word = \"second\"");
+    folder.write("lib/Main.clef", "Console.write Words.word");
+    ["add .", "commit -m two"].into_iter().for_each(git);
+    let watcher = Watcher::start(&folder, &[]);
+    watcher.builds("targets/app.elf", "second");
+    ["switch one", "switch two", "switch one"].into_iter().for_each(git);
+    watcher.builds("targets/app.elf", "first");
+    folder.clefc("build --board qemu-m4").succeeds();
+    for save in 0..=300 {
+        folder.write(MAIN, printing(&format!("save {save}.")));
+    }
+    watcher.builds("targets/app.elf", "save 300.");
+    folder.clefc("build --out clean").succeeds();
+    assert!(folder.read("targets/app.elf") == folder.read("clean/app.elf"));
+}
+
+#[test]
+fn it_keeps_the_last_image_on_a_full_disk_and_writes_the_new_one_once_there_is_room() {
+    let folder = Folder::with_program(&printing("first"));
+    // A limit on the size of its files stands for the disk. With its signal ignored, a write past it fails.
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "trap '' XFSZ; exec \"$0\" \"$@\" 2>/dev/null", CLEFC]);
+    let watcher = Watcher::start_by(shell, &folder, &[]);
+    let leave_room = |bytes: &str| {
+        folder.tool("prlimit", &[&format!("--pid={}", watcher.process.id()), &format!("--fsize={bytes}:")]).succeeds()
+    };
+    watcher.builds("targets/app.elf", "first");
+    let first = folder.read("targets/app.elf");
+    leave_room("100");
+    folder.write(MAIN, printing("second"));
+    assert_eq!(watcher.next_build()["ok"], false);
+    assert!(folder.read("targets/app.elf") == first && folder.list("targets") == ["app.elf"]);
+    leave_room("unlimited");
+    watcher.builds("targets/app.elf", "second");
+    folder.clefc("build --out clean").succeeds();
+    assert!(folder.read("targets/app.elf") == folder.read("clean/app.elf"));
+}
+
+#[test]
 fn it_follows_the_manifest() {
     let folder = Folder::with_program(&printing("first"));
     let watcher = Watcher::start(&folder, &[]);
@@ -186,7 +233,10 @@ struct Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     fn start(folder: &'a Folder, arguments: &[&str]) -> Self {
-        let mut command = Command::new(CLEFC);
+        Self::start_by(Command::new(CLEFC), folder, arguments)
+    }
+
+    fn start_by(mut command: Command, folder: &'a Folder, arguments: &[&str]) -> Self {
         command.args(["watch", "--message-format", "json"]).args(arguments).current_dir(folder.path(""));
         let mut process = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().expect("clefc starts");
         let output = BufReader::new(process.stdout.take().expect("it is piped"));

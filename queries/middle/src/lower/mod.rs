@@ -72,6 +72,7 @@ pub(crate) enum Purpose {
 }
 
 pub(crate) fn lower(context: Context, instance: Instance, purpose: Purpose) -> Function {
+    crate::limits::count_instance(context.view.db, instance);
     let loc = Loc::head(instance.def);
     let mut function = Function::new(Vec::new(), loc);
     function[Block::ENTRY].exit = Exit::new(ExitKind::Trap, &[], loc);
