@@ -189,7 +189,7 @@ def main() -> int:
     parser.add_argument("--write", action="store_true", help="write the .out files")
     parser.add_argument("programs", nargs="*", type=Path, help="by default, every fixture")
     arguments = parser.parse_args()
-    patterns = ["programs/*.clef", "programs/*/*.fidproj", "traps/*.clef", "async/**/*.clef"]
+    patterns = ["programs/*.clef", "programs/*/*.fidproj", "traps/*.clef", "async/**/*.clef", "kernels/gallery.fidproj"]
     every_fixture = [path for pattern in patterns for path in sorted(FIXTURES.glob(pattern))]
     programs = [path.resolve() for path in arguments.programs or every_fixture]
 

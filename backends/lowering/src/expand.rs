@@ -31,7 +31,11 @@ impl Lowering {
     /// - no callee is a hook;
     /// - with 32-bit pointers, a call to C has the words of its ABI.
     pub fn function(self, context: Context, instance: Instance, target: Target) -> Finished {
-        let mut finished = context.finished(instance, target);
+        self.expand(context, context.finished(instance, target))
+    }
+
+    /// Does that to any finished function.
+    pub fn expand(self, context: Context, mut finished: Finished) -> Finished {
         let function = &mut finished.function;
         if self.layout == Layout::Bits32 && function.calls().any(|(callee, _)| matches!(callee, Callee::Foreign(_))) {
             crate::words::expand_calls(function);

@@ -19,7 +19,11 @@ pub(crate) fn is_memref(data: &Data) -> bool {
 pub(crate) fn write(program: &Program, symbol: Symbol, data: &Data, text: &mut String) {
     let (name, alignment) = (program.name(symbol), data.alignment);
     let is_constant = !data.is_mutable && (!symbol.is_static() || !data.bytes.is_empty());
-    let kind = if is_constant { "constant " } else { "" };
+    let kind = match program.accelerator {
+        Some(_) => "\"private\" constant ",
+        None if is_constant => "constant ",
+        None => "",
+    };
     if is_memref(data) {
         let digits: String = data.bytes.iter().map(|byte| format!("{byte:02X}")).collect();
         let contents = match data.size {

@@ -6,10 +6,13 @@
 //! instructions.
 //!
 //! A pointer is an integer, and an object is a `memref` of bytes in the layout that every leg shares.
+//!
+//! [`kernel`] puts such functions inside a module for a GPU or an NPU.
 
 mod data;
 mod foreign;
 mod function;
+pub mod kernel;
 pub mod llvm;
 mod module;
 mod program;

@@ -10,6 +10,7 @@ use crate::program::Contents;
 use crate::syntax::{Operations, Places, bytes_type, quoted};
 use crate::{Program, data, function};
 
+#[derive(PartialEq, Eq)]
 pub struct Module {
     /// Its functions and globals. They can stand in any module, such as a `gpu.module`, if [`Self::locations`] follows it.
     pub definitions: String,
@@ -61,7 +62,7 @@ impl Module {
         self.with_locations(&self.aliases(|index, _| ("places".to_owned(), index + 1)))
     }
 
-    fn aliases(&self, source: impl Fn(usize, Loc) -> (String, usize)) -> String {
+    pub(crate) fn aliases(&self, source: impl Fn(usize, Loc) -> (String, usize)) -> String {
         let alias = |(index, &loc)| {
             let (file, line) = source(index, loc);
             format!("#loc{index} = loc({}:{line}:0)\n", quoted(file.as_bytes()))

@@ -10,6 +10,8 @@ use clef_middle::{Context, Finished};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::kernel::Accelerator;
+
 const FEWEST_PARALLEL_SYMBOLS: usize = 6;
 /// Names spell out type arguments, which can be long.
 const LONGEST_NAME: usize = 100;
@@ -24,7 +26,7 @@ pub struct Machine {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Calls {
-    /// Every call is a `func.call`, and functions have no attributes. It suits the body of a kernel.
+    /// Every call is a `func.call`.
     Plain,
     /// Functions stay as they are, for our linker, and give at most four words in registers. A trap is `udf`.
     CortexM { has_tail_calls: bool },
@@ -43,6 +45,8 @@ pub struct Program {
     pub(crate) handlers: Vec<Symbol>,
     /// Where the arguments go that do not fit the registers, if not on the stack.
     pub(crate) buffer: Option<Symbol>,
+    /// If it is the code of a kernel, what that runs on.
+    pub(crate) accelerator: Option<Accelerator>,
 }
 
 pub(crate) struct Item {
@@ -63,24 +67,11 @@ pub(crate) enum Contents {
 impl Program {
     #[tracing::instrument(skip_all, name = "mlir_program")]
     pub fn reached_from(db: &dyn Db, roots: impl IntoIterator<Item = Symbol>, machine: Machine) -> Self {
-        let mut found: IndexSet<Symbol, FxBuildHasher> = roots.into_iter().collect();
-        let (mut symbols, mut names) = (IndexMap::default(), FxHashMap::default());
-        while symbols.len() < found.len() {
-            let batch: Vec<Symbol> = found[symbols.len()..].iter().copied().collect();
-            let lowered = parallel::map(db, &batch, FEWEST_PARALLEL_SYMBOLS, |db, &symbol| lower(db, symbol, machine));
-            for (symbol, contents) in batch.into_iter().zip(lowered) {
-                match &contents {
-                    Contents::Code(code) => found.extend(mentioned_in(&code.function)),
-                    Contents::Data(data) => found.extend(data.addresses.iter().map(|address| address.1)),
-                    Contents::Callback(function, _) => _ = found.insert(Symbol::Function(*function)),
-                    Contents::Boundary | Contents::Import(_) => {}
-                }
-                symbols.insert(symbol, Item { name: unique_name(symbol, &mut names), contents });
-            }
-        }
+        let mut program = Self::empty(machine).gather(roots, |batch| {
+            parallel::map(db, batch, FEWEST_PARALLEL_SYMBOLS, |db, &symbol| lower(db, symbol, machine))
+        });
         let handlers = View::new(db, Reader::Driver).program().handlers.iter();
-        let handlers = handlers.map(|&(_, def)| Symbol::Function(Instance::root(def, Vec::new()))).collect();
-        let mut program = Self { machine, symbols, handlers, buffer: None };
+        program.handlers = handlers.map(|&(_, def)| Symbol::Function(Instance::root(def, Vec::new()))).collect();
         if machine.calls.has_tail_calls() {
             let buffer = program.buffer_symbol();
             let item = Item { name: "arguments".to_owned(), contents: lower(db, buffer, machine) };
@@ -88,6 +79,36 @@ impl Program {
             program.buffer = Some(buffer);
         }
         program
+    }
+
+    /// Walks from the roots, and asks for the contents of the symbols that it meets.
+    pub(crate) fn gather(
+        self,
+        roots: impl IntoIterator<Item = Symbol>,
+        contents_of: impl Fn(&[Symbol]) -> Vec<Contents>,
+    ) -> Self {
+        let mut found: IndexSet<Symbol, FxBuildHasher> = roots.into_iter().collect();
+        let (mut symbols, mut names) = (IndexMap::default(), FxHashMap::default());
+        // PTX has no dots in names.
+        let separator = if self.accelerator.is_some() { '_' } else { '.' };
+        while symbols.len() < found.len() {
+            let batch: Vec<Symbol> = found[symbols.len()..].iter().copied().collect();
+            let lowered = contents_of(&batch);
+            for (symbol, contents) in batch.into_iter().zip(lowered) {
+                match &contents {
+                    Contents::Code(code) => found.extend(mentioned_in(&code.function)),
+                    Contents::Data(data) => found.extend(data.addresses.iter().map(|address| address.1)),
+                    Contents::Callback(function, _) => _ = found.insert(Symbol::Function(*function)),
+                    Contents::Boundary | Contents::Import(_) => {}
+                }
+                symbols.insert(symbol, Item { name: unique_name(symbol, separator, &mut names), contents });
+            }
+        }
+        Self { symbols, ..self }
+    }
+
+    pub(crate) fn empty(machine: Machine) -> Self {
+        Self { machine, symbols: IndexMap::default(), handlers: Vec::new(), buffer: None, accelerator: None }
     }
 
     /// The name of a symbol in the module, without its `@`.
@@ -111,7 +132,7 @@ impl Program {
     }
 }
 
-fn lower(db: &dyn Db, symbol: Symbol, Machine { mut lowering, target, .. }: Machine) -> Contents {
+pub(crate) fn lower(db: &dyn Db, symbol: Symbol, Machine { mut lowering, target, .. }: Machine) -> Contents {
     match symbol {
         Symbol::Function(instance) => {
             // LLVM may move an instruction of the FPU above the store that switches it on.
@@ -142,16 +163,16 @@ pub(crate) fn mentioned_in(function: &Function) -> impl Iterator<Item = Symbol> 
 }
 
 /// It needs no quotes, and its prefix keeps it from every name that means something to LLVM.
-fn unique_name(symbol: Symbol, counts: &mut FxHashMap<String, u32>) -> String {
+fn unique_name(symbol: Symbol, separator: char, counts: &mut FxHashMap<String, u32>) -> String {
     let written = match symbol {
         Symbol::Text(_) => "text".to_owned(),
         Symbol::Constant(_) => "constant".to_owned(),
         _ => symbol.to_string(),
     };
-    let plain = |letter: char| if letter.is_ascii_alphanumeric() || letter == '.' { letter } else { '_' };
+    let plain = |letter: char| if letter.is_ascii_alphanumeric() || letter == separator { letter } else { '_' };
     let name: String = written.chars().take(LONGEST_NAME).map(plain).collect();
     match *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(0) {
-        0 => format!("clef.{name}"),
-        repeat => format!("clef.{name}${repeat}"),
+        0 => format!("clef{separator}{name}"),
+        repeat => format!("clef{separator}{name}${repeat}"),
     }
 }

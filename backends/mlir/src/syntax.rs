@@ -59,11 +59,13 @@ pub(crate) struct Operations<'a> {
     /// What ends each line.
     pub location: String,
     count: u32,
+    /// How many regions are open inside it.
+    depth: usize,
 }
 
 impl<'a> Operations<'a> {
     pub fn new(program: &'a Program) -> Self {
-        Self { program, text: String::new(), location: String::new(), count: 0 }
+        Self { program, text: String::new(), location: String::new(), count: 0, depth: 0 }
     }
 
     pub fn fresh_name(&mut self) -> String {
@@ -72,7 +74,27 @@ impl<'a> Operations<'a> {
     }
 
     pub fn effect(&mut self, operation: impl AsRef<str>) {
-        _ = writeln!(self.text, "    {}{}", operation.as_ref(), self.location);
+        _ = writeln!(self.text, "    {:2$}{}{3}", "", operation.as_ref(), 2 * self.depth, self.location);
+    }
+
+    /// Starts an operation with a region, which [`Self::close`] ends.
+    pub fn open(&mut self, operation: impl AsRef<str>) {
+        self.effect(format!("{} {{", operation.as_ref()));
+        self.depth += 1;
+    }
+
+    pub fn next_region(&mut self, keyword: &str) {
+        self.depth -= 1;
+        self.open(format!("}} {keyword}"));
+    }
+
+    pub fn close(&mut self) {
+        self.close_with("");
+    }
+
+    pub fn close_with(&mut self, attributes: &str) {
+        self.depth -= 1;
+        self.effect(format!("}} {attributes}").trim_end());
     }
 
     /// Gives the name of the operation's result.
@@ -99,6 +121,16 @@ impl<'a> Operations<'a> {
     /// Between equal types it writes nothing.
     pub fn cast(&mut self, operation: &str, value: &str, from: &str, to: &str) -> String {
         if from == to { value.to_owned() } else { self.value(format!("arith.{operation} {value} : {from} to {to}")) }
+    }
+
+    /// From the type that `scalar` has in memory to the one that it is computed in.
+    pub fn widened(&mut self, stored: &str, scalar: Scalar) -> String {
+        let extension = if scalar.limits().0 < 0 { "extsi" } else { "extui" };
+        self.cast(extension, stored, self.program.stored_type(scalar), self.program.type_of(scalar))
+    }
+
+    pub fn narrowed(&mut self, computed: &str, scalar: Scalar) -> String {
+        self.cast("trunci", computed, self.program.type_of(scalar), self.program.stored_type(scalar))
     }
 
     /// The `memref` of a symbol and its size, if it is one.

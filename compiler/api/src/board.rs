@@ -13,7 +13,7 @@ use clef_thumb::isa::Isa;
 
 use crate::database::Database;
 use crate::firmware::FIRST_INTERRUPT;
-use crate::{hosted, with_large_stack};
+use crate::{hosted, kernels, with_large_stack};
 
 /// Each board's name, and the module and value of the library that describe it.
 const BUILT_IN: [(&str, &str, &str); 9] = [
@@ -43,6 +43,8 @@ pub struct BoardInfo {
     pub probe: Option<String>,
     /// The device of an FPGA board, which has no flash or RAM to speak of.
     pub fpga: Option<String>,
+    /// Whether it runs kernels, and no programs.
+    pub is_accelerator: bool,
 }
 
 /// What runs a board's images without the board.
@@ -85,25 +87,39 @@ pub fn boards() -> Vec<BoardInfo> {
                 emulator: None,
                 probe: None,
                 fpga,
+                is_accelerator: false,
             });
         }
         let Board { description, flash, ram, emulator, probe, .. } = board(&db, key).clone().ok()?;
-        Some(BoardInfo { name, description, flash_size: flash.size, ram_size: ram.size, emulator, probe, fpga: None })
+        Some(BoardInfo {
+            name,
+            description,
+            flash_size: flash.size,
+            ram_size: ram.size,
+            emulator,
+            probe,
+            fpga: None,
+            is_accelerator: false,
+        })
     };
-    let hosts = hosted::BOARDS.into_iter().map(|(name, _, description)| BoardInfo {
+    let without_memory = |name, description: &str, is_accelerator: bool| BoardInfo {
         name,
         description: description.to_owned(),
         flash_size: 0,
         ram_size: 0,
-        emulator: Some(Emulator::Host),
+        emulator: (!is_accelerator).then_some(Emulator::Host),
         probe: None,
         fpga: None,
-    });
-    with_large_stack(|| names().filter_map(info).chain(hosts).collect())
+        is_accelerator,
+    };
+    let hosts = hosted::BOARDS.map(|(name, _, description)| without_memory(name, description, false));
+    let accelerators = kernels::BOARDS.map(|(name, _, description)| without_memory(name, description, true));
+    with_large_stack(|| names().filter_map(info).chain(hosts).chain(accelerators).collect())
 }
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    BUILT_IN.into_iter().map(|entry| entry.0).chain(hosted::BOARDS.map(|entry| entry.0))
+    let others = hosted::BOARDS.map(|entry| entry.0).into_iter().chain(kernels::BOARDS.map(|entry| entry.0));
+    BUILT_IN.into_iter().map(|entry| entry.0).chain(others)
 }
 
 pub(crate) fn built_in(name: &str) -> Option<DefId> {

@@ -15,6 +15,7 @@ use crate::database::Database;
 use crate::firmware::Firmware;
 use crate::host::normalised;
 use crate::hosted::Hosted;
+use crate::kernels::Kernels;
 use crate::overlays::Overlays;
 use crate::project::{self, Project};
 use crate::report::{Problem, located, place_of};
@@ -94,6 +95,7 @@ pub struct Compiler {
     publisher: Publisher,
     firmware: Firmware,
     hosted: Hosted,
+    kernels: Kernels,
     inputs: Inputs,
     assets: Assets,
     /// The most definitions and symbols that one build has had.
@@ -129,6 +131,7 @@ impl Compiler {
             publisher: Publisher::default(),
             firmware,
             hosted: Hosted::default(),
+            kernels: Kernels::default(),
             inputs: Inputs::default(),
             assets: Assets::default(),
             largest_program: 0,
@@ -325,6 +328,7 @@ impl Compiler {
             Some(Target::Firmware(board)) => self.firmware.run(request, board, report)?,
             Some(Target::Host(board)) => self.hosted.run(request, board, report)?,
             Some(Target::Hardware(board)) => hardware::run(request, board, report).map_err(|problem| vec![*problem])?,
+            Some(Target::Kernel(accelerator)) => self.kernels.run(request, accelerator, report)?,
             None => {}
         }
         self.promote_warnings(report);

@@ -30,6 +30,8 @@ mod hardware;
 mod hints;
 mod host;
 mod hosted;
+mod kernels;
+mod llvm_tools;
 mod overlays;
 mod project;
 mod report;

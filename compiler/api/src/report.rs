@@ -22,6 +22,8 @@ pub struct Report {
     pub usage: Option<crate::Usage>,
     /// For an FPGA, its widths and its timing. A check gives it too, as does a build that only its warnings fail.
     pub design: Option<crate::Design>,
+    /// Whether the artifacts are a kernel, which a host program launches.
+    pub is_kernel: bool,
     pub emulator: Option<Emulator>,
     /// The chip's name in probe-rs.
     pub probe: Option<String>,

@@ -32,9 +32,8 @@ pub(crate) struct Wanted {
 impl Wanted {
     /// Tells whether any code may have changed.
     pub fn publish(self, db: &mut Database) -> bool {
-        let goal = if self.goal == Goal::Speed { optimise::Goal::Speed } else { optimise::Goal::Size };
         publish! { db,
-            goal, set_goal = goal;
+            goal, set_goal = optimiser_goal(self.goal);
             hooks, set_hooks = Some(self.hooks);
             may_allocate, set_may_allocate = self.may_allocate;
             has_objects, set_has_objects = self.has_objects;
@@ -43,10 +42,25 @@ impl Wanted {
     }
 }
 
+/// A kernel has no board's code, no console and no allocator.
+pub(crate) fn publish_for_kernel(db: &mut Database, goal: Goal) {
+    publish! { db,
+        goal, set_goal = optimiser_goal(goal);
+        hooks, set_hooks = None;
+        may_allocate, set_may_allocate = false;
+        counts, set_counts = false;
+        descriptor, set_descriptor = None;
+    };
+}
+
+fn optimiser_goal(goal: Goal) -> optimise::Goal {
+    if goal == Goal::Speed { optimise::Goal::Speed } else { optimise::Goal::Size }
+}
+
 /// What the driver decides before any leg runs.
 pub(crate) struct Occasion {
     pub is_host: bool,
-    pub is_hardware: bool,
+    pub has_fixed_objects: bool,
     pub simulated: Option<DefId>,
     pub tests: Option<Vec<DefId>>,
 }
@@ -58,7 +72,7 @@ impl Occasion {
         let shared = if self.is_host { Default::default() } else { Settings::get(db).shared(db).clone() };
         publish! { db,
             is_host, set_is_host = self.is_host;
-            has_fixed_objects, set_has_fixed_objects = self.is_hardware;
+            has_fixed_objects, set_has_fixed_objects = self.has_fixed_objects;
             simulated, set_simulated = self.simulated;
             tests, set_tests = self.tests.clone();
             shared, set_shared = shared.clone();

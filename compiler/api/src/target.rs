@@ -5,6 +5,7 @@ use clef_front::gateway::{Reader, View};
 use clef_front::{DefId, Loc};
 use clef_host::Processor;
 use clef_middle::Settings;
+use clef_mlir::kernel::Accelerator;
 
 use crate::compiler::Job;
 use crate::database::Database;
@@ -25,6 +26,7 @@ pub(crate) enum Target {
     Host(HostBoard),
     /// With the board's `PlatformDescriptor`.
     Hardware(DefId),
+    Kernel(Accelerator),
 }
 
 /// What a leg is asked to do, once the front end has found no error.
@@ -44,6 +46,8 @@ impl Target {
         let host = |processor, simulated| Ok(Some(Self::Host(HostBoard { processor, simulated })));
         let descriptor = match &project.board {
             Some(Ok(BoardSource::Host(processor))) => return host(*processor, None),
+            Some(Ok(BoardSource::Accelerator(_))) if options.tests.is_some() => return host(THIS_COMPUTER, None),
+            Some(Ok(BoardSource::Accelerator(accelerator))) => return Ok(Some(Self::Kernel(*accelerator))),
             Some(Ok(BoardSource::BuiltIn(def))) => *def,
             Some(Ok(BoardSource::File(file))) => board::descriptor_in(db, *file).ok_or_else(|| {
                 let message = "this file has no value of type `Board.Descriptor` or `PlatformDescriptor`";
@@ -74,10 +78,12 @@ impl Target {
 
     pub fn occasion(&self, tests: Option<Vec<DefId>>) -> Occasion {
         match self {
-            Self::Host(board) => Occasion { is_host: true, is_hardware: false, simulated: board.simulated, tests },
+            Self::Host(board) => {
+                Occasion { is_host: true, has_fixed_objects: false, simulated: board.simulated, tests }
+            }
             _ => Occasion {
                 is_host: false,
-                is_hardware: matches!(self, Self::Hardware(_)),
+                has_fixed_objects: matches!(self, Self::Hardware(_) | Self::Kernel(_)),
                 simulated: None,
                 tests: tests.map(|tests| tests.into_iter().take(1).collect()),
             },
@@ -108,6 +114,7 @@ pub(crate) fn entry_point(db: &Database, project: &Project, is_required: bool) -
     if entry.is_none() && is_required {
         let place = project.sources.last().and_then(|source| start_of(db, source.id));
         let hint = match program.designs[..] {
+            [] if !program.kernels.is_empty() => "for its kernel, name a GPU or an NPU, as with `--board gpu-nvidia`",
             [] => "add `[<EntryPoint>]` and `let main _ = 0`; to check a library, use `clefc check`",
             _ => "for its `[<HardwareModule>]`, name an FPGA board, as with `--board icebreaker`",
         };

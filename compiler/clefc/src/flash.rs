@@ -17,9 +17,8 @@ const BOOTSEL: &str = "hold BOOTSEL while you plug the board in";
 
 /// No later build can mend this.
 pub fn check_board(built: &Built) -> Result<(), Failure> {
-    if built.design.is_some() {
-        return Err(crate::hardware::refuse_to_run());
-    } else if built.uf2.is_none() && built.probe.is_none() {
+    built.require_program()?;
+    if built.uf2.is_none() && built.probe.is_none() {
         return Err(refuse("this board cannot be flashed", "try `clefc run`, or give its descriptor a `Probe`"));
     }
     Ok(())

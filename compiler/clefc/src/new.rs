@@ -11,6 +11,7 @@ use crate::messages::{refuse, tell};
 const HELLO: &str = include_str!("../templates/hello.clef");
 const BLINKY: &str = include_str!("../templates/blinky.clef");
 const DESIGN: &str = include_str!("../templates/design.clef");
+const KERNEL: &str = include_str!("../templates/kernel.clef");
 /// Each FPGA board's module, and the pin of an LED.
 const FPGAS: [(&str, &str, &str); 2] = [("arty-a7-100t", "ArtyA7", "led[0]"), ("icebreaker", "Icebreaker", "LEDG_N")];
 
@@ -33,6 +34,7 @@ pub fn create(folder: &Path, board: &str) -> Result<(), Failure> {
     }
     let (program, next) = match FPGAS.iter().find(|fpga| fpga.0 == board) {
         Some((_, module, led)) => (DESIGN.replace("BOARD_MODULE", module).replace("LED_PIN", led), "synth"),
+        None if chosen.is_accelerator => (KERNEL.to_owned(), "build"),
         None if chosen.probe.is_some() => (BLINKY.to_owned(), "flash"),
         None => (HELLO.to_owned(), "run"),
     };

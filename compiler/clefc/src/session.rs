@@ -42,9 +42,21 @@ pub struct Built {
     pub size: Option<Size>,
     /// Then `elf` is its SystemVerilog.
     pub design: Option<Design>,
+    pub is_kernel: bool,
     pub emulator: Option<Emulator>,
     pub probe: Option<String>,
     pub tests: Vec<String>,
+}
+
+impl Built {
+    /// Refuses what cannot be run or flashed.
+    pub fn require_program(&self) -> Result<(), Failure> {
+        if self.is_kernel {
+            let hint = "launch it from a host program, with the module `Gpu` or `Npu`; `docs/kernels.md` shows how";
+            return Err(messages::refuse("a kernel is no program to run or flash", hint));
+        }
+        if self.design.is_some() { Err(crate::hardware::refuse_to_run()) } else { Ok(()) }
+    }
 }
 
 impl Session {
@@ -116,6 +128,7 @@ impl Session {
             folder: self.compiler.folder().to_owned(),
             size: report.size,
             design: report.design,
+            is_kernel: report.is_kernel,
             emulator: report.emulator,
         })
     }

@@ -95,6 +95,8 @@ fn add_to_program(program: &mut Program, def: DefId, inferred: &infer::Inferred,
     program.tests.extend(marks.is_test.then_some(def));
     program.has_externs |= marks.foreign.is_some();
     program.designs.extend(marks.design_latency.map(|latency| (def, latency)));
+    let is_kernel = marks.is_kernel || !marks.is_member && def.name.as_str() == "kernel";
+    program.kernels.extend(is_kernel.then_some((def, marks.is_kernel)));
     program.exports.extend(marks.export.map(|symbol| (symbol, def)));
     program.handlers.extend(marks.interrupt.map(|vector| (vector, def)));
 }

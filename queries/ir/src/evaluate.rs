@@ -33,6 +33,17 @@ pub enum Stop {
     Rejected(Loc, Code, Name),
 }
 
+impl Stop {
+    /// The place, and a label for it.
+    pub fn cause(self) -> (Loc, &'static str) {
+        match self {
+            Self::Effect(place) => (place, "this has an effect, or uses mutable state"),
+            Self::Trap(place) | Self::Rejected(place, ..) => (place, "this traps"),
+            Self::TooLong(place) => (place, "this runs too long"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Evaluated {
     pub results: Vec<Constant>,

@@ -17,6 +17,7 @@ mod constants;
 mod context;
 mod cycles;
 mod interrupts;
+mod kernel;
 mod limits;
 mod lower;
 mod machine;

@@ -4,7 +4,7 @@ use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::{Db, Loc};
 use clef_ir::analysis::escape;
 use clef_ir::optimise::{self, CallSite, Goal};
-use clef_ir::{Callee, Capture, Function, Instance, Op, Part, Symbol};
+use clef_ir::{Callee, Capture, Function, Instance, Op, Part, Scalar, Shape, ShapeClass, Symbol};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
@@ -15,14 +15,15 @@ use crate::{Context, InstanceKey, Settings, lower};
 #[derive(PartialEq, Eq)]
 pub(crate) struct Optimised {
     instance: Instance,
-    function: Function,
+    pub function: Function,
     /// What every call site asks, which would else walk the function.
     cost: u32,
     frame_cells: u32,
-    diagnostics: Vec<Diagnostic<Loc>>,
+    pub diagnostics: Vec<Diagnostic<Loc>>,
     captures: Vec<Capture>,
 }
 
+#[derive(Clone, PartialEq, Eq)]
 pub struct Finished {
     pub function: Function,
     /// The static objects that it may write; with `true`, those that the object leads to.
@@ -62,11 +63,19 @@ pub(crate) fn optimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Optimise
     Optimised { instance, function: clef_front::trimmed(&function), cost, frame_cells, diagnostics, captures }
 }
 
+impl Optimised {
+    /// For code that no other function takes in.
+    pub fn outermost(instance: Instance, function: Function, diagnostics: Vec<Diagnostic<Loc>>) -> Self {
+        Self { instance, function, cost: 0, frame_cells: 0, diagnostics, captures: Vec::new() }
+    }
+}
+
 pub(crate) fn finish(context: Context, optimised: &Optimised, target: optimise::Target) -> Finished {
     let mut function = optimised.function.clone();
     let outcome = escape::analyse(&function, &Known { context, caller: optimised.instance, assumed: &IndexMap::new() });
     let goal = Settings::get(context.db()).goal(context.db());
-    optimise::finish(&mut function, goal, target, context.is_host(), &|def, index| context.object(def, index));
+    let has_wide_addresses = (target.stride)(Shape::uniform(ShapeClass::Record, &[Scalar::Pointer])) > 4;
+    optimise::finish(&mut function, goal, target, has_wide_addresses, &|def, index| context.object(def, index));
     clef_ir::coroutine::expand_renewals(&mut function);
     if Settings::get(context.db()).counts(context.db()) {
         let takes_ownership = |callee| match callee {

@@ -66,6 +66,13 @@ impl<'db> Structures<'db> {
         }
     }
 
+    /// A field of a record that has no mutable one.
+    pub fn field(&self, record: Ty, name: &str) -> Option<Member> {
+        let Structure::Inline(cases) = self.of(record) else { return None };
+        let [only] = <[_; 1]>::try_from(cases).ok()?;
+        only.members.into_iter().find(|member| member.name == name)
+    }
+
     fn union(&self, ty: Ty) -> Structure {
         let (union, cases) = (self.0.of(ty), self.0.type_def(ty).map_or(&[][..], |declared| declared.cases()));
         let case = |index: u32, slot: &dyn Fn(usize) -> usize| {

@@ -10,7 +10,7 @@ use clef_front::types::{CoreType, Ty};
 use clef_front::{Db, DefId, Loc};
 use clef_ir::evaluate::Stop;
 use clef_ir::{Constant, Instance, Scalar};
-use clef_middle::{Context, Member, Structure, Structures};
+use clef_middle::{Context, Member, Structures};
 
 use self::bundle::Bundle;
 pub use self::bundle::Signal;
@@ -120,9 +120,7 @@ fn field(context: Context, design: DefId, name: &str) -> Outcome<Member> {
 }
 
 fn member(context: Context, record: Ty, name: &str) -> Option<Member> {
-    let Structure::Inline(cases) = Structures::new(context.view).of(record) else { return None };
-    let [only] = <[_; 1]>::try_from(cases).ok()?;
-    only.members.into_iter().find(|member| member.name == name)
+    Structures::new(context.view).field(record, name)
 }
 
 fn has_report(context: Context, outputs: Option<Ty>) -> bool {
@@ -134,11 +132,7 @@ fn has_report(context: Context, outputs: Option<Ty>) -> bool {
 
 /// Hardware has no start-up code, so each module-level value has to be known in the compiler.
 pub(crate) fn not_constant(def: DefId, stop: Stop) -> Box<Diagnostic<Loc>> {
-    let (place, why) = match stop {
-        Stop::Effect(place) => (place, "this has an effect, or uses mutable state"),
-        Stop::Trap(place) | Stop::Rejected(place, ..) => (place, "this traps"),
-        Stop::TooLong(place) => (place, "this runs too long"),
-    };
+    let (place, why) = stop.cause();
     let hint = "hardware runs nothing at start-up: build it from constants, or move it into a function";
     let found = Diagnostic::new(Code::NotConstant, Loc::head(def), "this cannot be computed at compile time", hint);
     Box::new(if place.def.file.is_library() { found } else { found.related(place, why) })

@@ -74,18 +74,8 @@ impl Writer<'_> {
             (_, Scalar::I64) => self.out.cast("extsi", &name, from, "i64"),
             (_, scalar) => {
                 let low_bits = self.out.cast("trunci", &name, from, self.program.stored_type(scalar));
-                self.widened(&low_bits, scalar)
+                self.out.widened(&low_bits, scalar)
             }
         }
-    }
-
-    /// From the type that `scalar` has in memory to the one that it is computed in.
-    pub(super) fn widened(&mut self, stored: &str, scalar: Scalar) -> String {
-        let extension = if scalar.limits().0 < 0 { "extsi" } else { "extui" };
-        self.out.cast(extension, stored, self.program.stored_type(scalar), self.program.type_of(scalar))
-    }
-
-    pub(super) fn narrowed(&mut self, computed: &str, scalar: Scalar) -> String {
-        self.out.cast("trunci", computed, self.program.type_of(scalar), self.program.stored_type(scalar))
     }
 }

@@ -5,6 +5,7 @@ use clef_ir::{Callee, MachineOp, Op, Scalar, Shape, Symbol, Value};
 use super::Writer;
 use super::memory::Place;
 use crate::Calls;
+use crate::kernel::Accelerator;
 use crate::signature::{Signature, in_memory, passed};
 
 /// In this one a tail call can be a jump whatever the callee's parameters.
@@ -26,11 +27,14 @@ impl Writer<'_> {
         let address = signature.returns_in_memory.then(|| format!("{RESULTS}: {}", self.program.pointer_type()));
         let mut params = Vec::from_iter(address);
         params.extend(self.function.params()[..signature.direct].iter().map(|&param| self.declare(param)));
-        format!("func.func @{name}({}) -> ({}){}", params.join(", "), signature.results, self.attributes())
+        let visibility = if self.program.accelerator.is_some() { "private " } else { "" };
+        format!("func.func {visibility}@{name}({}) -> ({}){}", params.join(", "), signature.results, self.attributes())
     }
 
     fn attributes(&self) -> String {
-        if self.program.machine.calls == Calls::Plain {
+        if self.program.accelerator.is_some_and(Accelerator::is_gpu) {
+            return " attributes {llvm.linkage = #llvm.linkage<internal>}".to_owned();
+        } else if self.program.machine.calls == Calls::Plain {
             return String::new();
         }
         // The handlers of faults read the exception's frame, and may have no stack left.

@@ -19,6 +19,10 @@ impl Writer<'_> {
             FloatOp::Subtract => self.out.binary("subf", left, right, &to_float),
             FloatOp::Multiply => self.out.binary("mulf", left, right, &to_float),
             FloatOp::Divide => self.out.binary("divf", left, right, &to_float),
+            // The conversions for GPUs refuse `llvm.intr.sqrt`, and would call the vendor's library for `math.sqrt`.
+            FloatOp::SquareRoot if self.program.accelerator.is_some() => {
+                self.out.value(format!("llvm.call_intrinsic \"llvm.sqrt\"({left}) : ({to_float}) -> {to_float}"))
+            }
             FloatOp::SquareRoot => self.out.value(format!("llvm.intr.sqrt({left}) : ({to_float}) -> {to_float}")),
             FloatOp::Resize => self.out.cast(if to > from { "extf" } else { "truncf" }, left, &from_float, &to_float),
             FloatOp::FromSigned => self.out.cast("sitofp", left, &from_bits, &to_float),

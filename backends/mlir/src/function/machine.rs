@@ -20,12 +20,12 @@ impl Writer<'_> {
         self.out.effect(FENCE);
         let stored = self.out.value(format!("llvm.load volatile {pointer} : !llvm.ptr -> {ty}"));
         self.out.effect(FENCE);
-        self.widened(&stored, scalar)
+        self.out.widened(&stored, scalar)
     }
 
     pub(super) fn volatile_store(&mut self, scalar: Scalar, address: Value, value: Value) {
         let (pointer, value) = (self.pointer(address), self.operand(value));
-        let (stored, ty) = (self.narrowed(&value, scalar), self.program.stored_type(scalar));
+        let (stored, ty) = (self.out.narrowed(&value, scalar), self.program.stored_type(scalar));
         self.out.effect(FENCE);
         self.out.effect(format!("llvm.store volatile {stored}, {pointer} : {ty}, !llvm.ptr"));
         self.out.effect(FENCE);

@@ -6,6 +6,7 @@ use clef_ir::{Scalar, Shape, Symbol, Value};
 
 use super::Writer;
 use crate::data::is_memref;
+use crate::kernel::Accelerator;
 use crate::program::Contents;
 use crate::syntax::bytes_type;
 
@@ -19,6 +20,14 @@ pub(super) enum Place {
     Computed(String),
 }
 
+/// How a load or a store names a field.
+enum Cell {
+    /// The operand and its type.
+    Memref(String),
+    /// With the field's type. In a kernel, other tools decide what a `memref` is made of, so none is made by hand.
+    Pointer(String, &'static str),
+}
+
 impl Writer<'_> {
     pub(super) fn frame_array(&mut self, value: Value, shape: Shape, count: u32) {
         let memref = self.frame_object(shape, count);
@@ -29,7 +38,17 @@ impl Writer<'_> {
         let layout = self.program.machine.lowering.layout;
         let size = layout.size(shape, count).saturating_add(WORD - 1) / WORD * WORD;
         let (name, alignment) = (self.out.fresh_name(), layout.alignment(shape).max(WORD));
-        let operation = format!("memref.alloca() {{alignment = {alignment}}} : {}", bytes_type(size));
+        let mut operation = format!("memref.alloca() {{alignment = {alignment}}} : {}", bytes_type(size));
+        if self.program.accelerator == Some(Accelerator::Amd) {
+            // There a frame has an address space of its own.
+            let (private, ty) = (self.out.fresh_name(), format!("memref<{size}xi8, 5>"));
+            _ = writeln!(
+                self.frame,
+                "    {private} = memref.alloca() {{alignment = {alignment}}} : {ty}{}",
+                self.out.location
+            );
+            operation = format!("memref.memory_space_cast {private} : {ty} to {}", bytes_type(size));
+        }
         _ = writeln!(self.frame, "    {name} = {operation}{}", self.out.location);
         (name, size)
     }
@@ -92,18 +111,23 @@ impl Writer<'_> {
     }
 
     pub(super) fn load(&mut self, place: &Place, shape: Shape, field: u32) -> String {
-        let cell = self.cell(place, shape, field);
-        let stored = self.out.value(format!("memref.load {cell}"));
-        self.widened(&stored, shape.field(field))
+        let operation = match self.cell(place, shape, field) {
+            Cell::Memref(cell) => format!("memref.load {cell}"),
+            Cell::Pointer(pointer, ty) => format!("llvm.load {pointer} : !llvm.ptr -> {ty}"),
+        };
+        let stored = self.out.value(operation);
+        self.out.widened(&stored, shape.field(field))
     }
 
     pub(super) fn store(&mut self, place: &Place, shape: Shape, field: u32, value: &str) {
-        let (stored, cell) = (self.narrowed(value, shape.field(field)), self.cell(place, shape, field));
-        self.out.effect(format!("memref.store {stored}, {cell}"));
+        let (stored, cell) = (self.out.narrowed(value, shape.field(field)), self.cell(place, shape, field));
+        self.out.effect(match cell {
+            Cell::Memref(cell) => format!("memref.store {stored}, {cell}"),
+            Cell::Pointer(pointer, ty) => format!("llvm.store {stored}, {pointer} : {ty}, !llvm.ptr"),
+        });
     }
 
-    /// The operand and the type with which `memref.load` and `memref.store` name a field.
-    fn cell(&mut self, place: &Place, shape: Shape, field: u32) -> String {
+    fn cell(&mut self, place: &Place, shape: Shape, field: u32) -> Cell {
         let (ty, word) = (self.program.stored_type(shape.field(field)), self.program.type_of(Scalar::Pointer));
         let offset = self.program.machine.lowering.layout.offset(shape, field);
         let mut moved = |start: &str| match offset {
@@ -123,10 +147,13 @@ impl Writer<'_> {
             }
             Place::Computed(address) => {
                 let address = moved(address);
+                if self.program.accelerator.is_some() {
+                    return Cell::Pointer(self.out.value(format!("llvm.inttoptr {address} : {word} to !llvm.ptr")), ty);
+                }
                 self.module.accessed.insert(ty);
                 self.out.value(format!("func.call @at.{ty}({address}) : ({word}) -> memref<{ty}>"))
             }
         };
-        format!("{memref}[] : memref<{ty}>")
+        Cell::Memref(format!("{memref}[] : memref<{ty}>"))
     }
 }

@@ -58,7 +58,7 @@ pub struct Step {
 }
 
 impl Step {
-    fn new(tool: &'static str, arguments: &str) -> Self {
+    pub(crate) fn new(tool: &'static str, arguments: &str) -> Self {
         Self { tool, arguments: arguments.split_whitespace().map(str::to_owned).collect() }
     }
 }

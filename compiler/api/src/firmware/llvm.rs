@@ -1,7 +1,6 @@
 //! The same firmware through stock LLVM. The native leg runs first, and settles what is wrong with the program and what
 //! it needs. LLVM's code and data then take the place of its fragments, and the linker goes on as ever.
 
-use std::io::ErrorKind;
 use std::sync::Arc;
 
 use clef_front::Db;
@@ -9,7 +8,7 @@ use clef_front::diagnostic::Code;
 use clef_image::{Architecture, Fragment, MemoryMap};
 use clef_ir::Symbol;
 use clef_middle::Settings;
-use clef_mlir::llvm::{self, Processor, Step, VERSION};
+use clef_mlir::llvm::{self, Processor, Step};
 use clef_mlir::{Calls, Machine, Module, Program};
 use rustc_hash::FxHashMap;
 
@@ -110,25 +109,8 @@ fn processor(board: &Board) -> Processor {
     Processor { triple, cpu, has_fpu: board.has_fpu }
 }
 
-/// Distributions that carry several releases put the version in a program's name.
 fn run(host: &dyn Host, step: &Step, input: &[u8]) -> Result<Vec<u8>, Failure> {
-    let _span = tracing::info_span!("llvm").entered();
-    let Step { tool, arguments } = step;
-    let install =
-        format!("install LLVM and MLIR {VERSION}, on Debian with `apt install llvm-{VERSION} mlir-{VERSION}-tools`");
-    for program in [&format!("{tool}-{VERSION}"), *tool] {
-        match host.run(program, arguments, input) {
-            Ok(output) => return Ok(output),
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => {
-                return Err(failure(
-                    format!("`{program}` failed: {error}"),
-                    format!("if it is of another release, {install}"),
-                ));
-            }
-        }
-    }
-    Err(failure(format!("`--backend llvm` needs `{tool}`, and it is not on PATH"), install))
+    crate::llvm_tools::run(host, step, input, "`--backend llvm`").map_err(|problem| Failure::Other(vec![*problem]))
 }
 
 fn failure(message: String, hint: String) -> Failure {

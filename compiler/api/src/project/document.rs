@@ -22,15 +22,17 @@ const DEPENDENCY_KEYS: [&str; 4] = ["path", "version", "features", "optional"];
 const PLATFORM: &str = "platform";
 
 /// The boards that existing projects mean, by how the last folder of their platform's path starts.
-const PLATFORMS: [(&str, &str); 5] = [
+const PLATFORMS: [(&str, &str); 7] = [
     ("x86_64", "host"),
     ("Linux_x86_64", "host"),
     ("EK_RA6M5", "ek-ra6m5"),
     ("R7FA6M5", "ek-ra6m5"),
-    ("ArtyA7_", ARTY),
+    ("ArtyA7_", "arty-a7-100t"),
+    ("StrixHalo_NPU", "strix-halo-npu"),
+    ("StrixHalo_iGPU", "gpu-amd"),
 ];
-/// Also for `target = "fpga"` with no other sign of a board.
-const ARTY: &str = "arty-a7-100t";
+/// The boards that these targets mean in existing projects, whatever their platform.
+const TARGET_BOARDS: [(&str, &str); 3] = [("fpga", "arty-a7-100t"), ("npu", "strix-halo-npu"), ("gpu", "gpu-amd")];
 
 pub(super) struct Document {
     /// From the project's folder, as are the paths that the methods give.
@@ -142,15 +144,20 @@ impl Document {
     pub fn board(&self) -> Outcome<Option<Spanned<String>>> {
         let Manifest { platform, dependencies, compilation, .. } = &self.manifest;
         let is_for_host = |target: &Spanned<String>| HOST_TARGETS.contains(&target.get_ref().as_str());
+        let is_accelerator = |name| crate::kernels::BOARDS.iter().any(|board| board.0 == name);
         let (range, message) = match (dependencies.get(PLATFORM), &compilation.target) {
             _ if platform.board.is_some() => return Ok(platform.board.clone()),
-            (_, Some(target)) if target.get_ref() == "fpga" => {
-                return Ok(Some(Spanned::new(target.span(), ARTY.to_owned())));
+            (_, Some(target)) if let Some((_, name)) = TARGET_BOARDS.iter().find(|row| row.0 == target.get_ref()) => {
+                return Ok(Some(Spanned::new(target.span(), (*name).to_owned())));
             }
-            (Some(dependency), _) => match dependency.get_ref().get("path").and_then(|path| board_of(path.as_str()?)) {
-                Some(name) => return Ok(Some(Spanned::new(dependency.span(), name.to_owned()))),
-                None => (dependency.span(), "clefc has no board for this platform"),
-            },
+            (Some(dependency), target) => {
+                match dependency.get_ref().get("path").and_then(|path| board_of(path.as_str()?)) {
+                    // The program that launches a kernel may name the kernel's platform.
+                    Some(name) if is_accelerator(name) && target.as_ref().is_some_and(is_for_host) => return Ok(None),
+                    Some(name) => return Ok(Some(Spanned::new(dependency.span(), name.to_owned()))),
+                    None => (dependency.span(), "clefc has no board for this platform"),
+                }
+            }
             (None, Some(target)) if !is_for_host(target) => (target.span(), "this project names no board"),
             (None, _) => return Ok(None),
         };

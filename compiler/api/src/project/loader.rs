@@ -12,7 +12,7 @@ use super::manifest::MemoryModel;
 use super::{BoardSource, Outcome, Project, Source, file_id, is_manifest, is_source, read_text, stem};
 use crate::host::normalised;
 use crate::report::{Place, problem};
-use crate::{Host, board, hosted};
+use crate::{Host, board, hosted, kernels};
 
 /// `entry` is a manifest, a folder with one, or a source file. `board` overrides the manifest's. Also gives the project's
 /// folder, and the manifests that were read or looked for.
@@ -91,6 +91,7 @@ impl Loader<'_> {
         self.project.stack_budget = document.manifest.budget.stack.as_ref().map(located);
         let compilation = &document.manifest.compilation;
         (self.project.latency, self.project.checked_hertz) = (document.latency()?, document.checked_hertz()?);
+        self.project.chip = compilation.chip.as_ref().map(|chip| (chip.get_ref().clone(), document.place(chip.span())));
         self.project.stack_size = compilation.stack_size;
         self.project.region_size = compilation.region_size;
         self.project.may_allocate = compilation.memory_model.map(|model| model.may_allocate());
@@ -120,6 +121,8 @@ impl Loader<'_> {
             BoardSource::File(id)
         } else if let Some((_, processor, _)) = hosted::BOARDS.into_iter().find(|host| host.0 == name) {
             BoardSource::Host(processor)
+        } else if let Some((_, accelerator, _)) = kernels::BOARDS.into_iter().find(|board| board.0 == name) {
+            BoardSource::Accelerator(accelerator)
         } else if let Some(descriptor) = board::built_in(name) {
             BoardSource::BuiltIn(descriptor)
         } else {

@@ -47,6 +47,7 @@ table! {
         memory_model: Option<MemoryModel>,
         clock_mhz: Option<Spanned<f64>>,
         pipeline: Option<Spanned<u32>>,
+        chip: Text,
     }
     ignored { max_stack_size heap_size linker_script }
 }

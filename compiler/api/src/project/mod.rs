@@ -41,6 +41,8 @@ pub(crate) struct Project {
     pub latency: Option<u32>,
     /// The clock that a design's timing is held against, in place of its own.
     pub checked_hertz: Option<u64>,
+    /// The processor of a GPU.
+    pub chip: Option<(String, Place)>,
     /// From the project's folder.
     pub objects: Vec<(PathBuf, Place)>,
     pub flash_budget: Option<(u32, Place)>,
@@ -62,6 +64,7 @@ pub(crate) enum BoardSource {
     File(FileId),
     /// None where this computer cannot be the host.
     Host(Option<clef_host::Processor>),
+    Accelerator(clef_mlir::kernel::Accelerator),
 }
 
 /// `relative` counts from the project's folder. Its text is the same on every system.

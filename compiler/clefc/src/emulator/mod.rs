@@ -71,9 +71,7 @@ pub fn run_in_background(built: &Built) -> Result<Process, Failure> {
 }
 
 fn emulator_of(built: &Built) -> Result<&Emulator, Failure> {
-    if built.design.is_some() {
-        return Err(crate::hardware::refuse_to_run());
-    }
+    built.require_program()?;
     let hint = "put the image on the board with `clefc flash`, or try another of `clefc boards`";
     built.emulator.as_ref().ok_or_else(|| refuse("this board has no emulator", hint))
 }

@@ -15,6 +15,7 @@ mod host;
 mod images;
 mod installation;
 mod interrupts;
+mod kernels;
 mod layering;
 mod limits;
 mod llvm;

@@ -29,6 +29,8 @@ pub struct Program {
     pub exports: Vec<(Name, DefId)>,
     /// Each `[<HardwareModule>]`, with the cycles of its `[<Pipeline>]`.
     pub designs: Vec<(DefId, u32)>,
+    /// Each `[<KernelModule>]`, with `true`, and whatever else is named `kernel`.
+    pub kernels: Vec<(DefId, bool)>,
     /// Each with the name of its vector.
     pub handlers: Vec<(Name, DefId)>,
     /// Each embedded file by its path from the source that names it, and where that does.
@@ -280,6 +282,7 @@ impl Publisher {
             joined.tests.extend(&program.tests);
             joined.has_externs |= program.has_externs;
             joined.designs.extend(&program.designs);
+            joined.kernels.extend(&program.kernels);
             joined.exports.extend(&program.exports);
             joined.handlers.extend(&program.handlers);
             joined.assets.extend(&program.assets);

@@ -67,10 +67,7 @@ impl Lowering {
                     }
                 }
                 "HardwareModule" => marks.design_latency = Some(self.latency(node)),
-                "KernelModule" => {
-                    let message = format!("`[<{name}>]` is not available yet");
-                    self.report(Code::NotImplemented, attribute.range(), message, "remove the attribute");
-                }
+                "KernelModule" => marks.is_kernel = true,
                 _ => {}
             }
         }

@@ -87,6 +87,7 @@ pub(crate) struct Marks {
     pub is_entry_point: bool,
     pub is_member: bool,
     pub is_test: bool,
+    pub is_kernel: bool,
     /// The symbol by which C calls it.
     pub export: Option<Name>,
     /// The library and the symbol of a foreign function.
