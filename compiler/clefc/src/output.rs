@@ -126,6 +126,7 @@ fn allow_running(file: &Path) -> io::Result<()> {
 
 /// A file without a name that has its pages already, so that filling it takes half the time. Nobody else can have it
 /// open, and it goes with the process.
+#[cfg(target_os = "linux")]
 struct Spare(File);
 
 #[cfg(target_os = "linux")]
@@ -150,6 +151,9 @@ impl Spare {
         Ok(linkat(CWD, format!("/proc/self/fd/{}", self.0.as_raw_fd()), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
     }
 }
+
+#[cfg(not(target_os = "linux"))]
+enum Spare {}
 
 #[cfg(not(target_os = "linux"))]
 impl Spare {

@@ -1,7 +1,8 @@
 //! Windows under stand-ins, for what a computer without a graphics device cannot show.
 
 use super::{Picture, SPLASH, build_stand_ins, logo, prepared, under_stand_in};
-use crate::folder::Folder;
+use crate::folder::{Folder, repository};
+use crate::kernels::gpu::{PTXAS, compile_for_stand_in, launch};
 
 const CLOSED: &str = "device closed with 0 buffers\n";
 const SHIMMER: &str = "fixtures/desktop/shimmer/targets/shimmer";
@@ -34,6 +35,7 @@ fn windows_work_with_and_without_a_graphics_device() {
     a_dmabuf_is_used_where_it_can_be(&folder);
     the_compositor_may_choose_the_size(&folder);
     a_band_of_light_moves_over_two_buffers(&folder);
+    the_shimmer_is_the_same_as_a_kernel(&folder);
     widgets_are_stacked_and_blended_or_refused(&folder);
 }
 
@@ -64,13 +66,36 @@ fn a_band_of_light_moves_over_two_buffers(folder: &Folder) {
     folder.clefc("build fixtures/desktop/shimmer --warnaserror").succeeds();
     for setting in ["REFUSE=0", "REFUSE=1"] {
         under_stand_in(folder, &["FRAMES=8", setting], &[SHIMMER]).quietly();
-        let frames: Vec<Picture> = (0..8).map(|number| frame(folder, number)).collect();
-        // The top row is plain ground, apart from the band.
-        let lit = |frame: &Picture| (0..frame.width).filter(|&column| frame.at(column, 0) != [24, 26, 33]).collect();
-        let bands: Vec<Vec<usize>> = frames.iter().map(lit).collect();
-        assert!(bands.iter().all(|band| band.len() < 128), "an old band is left in a buffer: {bands:?}");
-        assert!(bands.windows(2).any(|pair| !pair[1].is_empty() && pair[0] != pair[1]), "{bands:?}");
+        assert_band_moves(folder);
     }
+}
+
+fn the_shimmer_is_the_same_as_a_kernel(folder: &Folder) {
+    for board in ["gpu-amd", "gpu-nvidia"] {
+        folder.clefc(&format!("build compiler/packages/Fidelity.UI/kernel --board {board} --out targets")).succeeds();
+    }
+    folder.tool(&repository(PTXAS), &["-arch=sm_80", "targets/shimmer.ptx"]).quietly();
+    compile_for_stand_in(folder, "shimmer");
+    let manifest = "build.sources = ['compare.clef']\ndependencies.ui.path = 'compiler/packages/Fidelity.UI'";
+    folder.write("compare.fidproj", manifest);
+    folder.clefc("build compare.fidproj").succeeds();
+    launch(folder, "libcuda.so.1", &["targets/compare"]).prints(&format!("false true\n{}", "true true\n".repeat(7)));
+
+    let in_window = ["FRAMES=8", "./compositor", SHIMMER, "targets/shimmer"];
+    launch(folder, "libamdhip64.so", &in_window).quietly();
+    assert_band_moves(folder);
+    let without_gpu = ["NO_DEVICE=1", "./compositor", SHIMMER, "targets/shimmer"];
+    launch(folder, "libcuda.so.1", &without_gpu).succeeds().says("The shimmer runs on the CPU: no GPU");
+}
+
+/// In the eight frames that were shown last.
+fn assert_band_moves(folder: &Folder) {
+    let frames: Vec<Picture> = (0..8).map(|number| frame(folder, number)).collect();
+    // The top row is plain ground, apart from the band.
+    let lit = |frame: &Picture| (0..frame.width).filter(|&column| frame.at(column, 0) != [24, 26, 33]).collect();
+    let bands: Vec<Vec<usize>> = frames.iter().map(lit).collect();
+    assert!(bands.iter().all(|band| band.len() < 128), "an old band is left in a buffer: {bands:?}");
+    assert!(bands.windows(2).any(|pair| !pair[1].is_empty() && pair[0] != pair[1]), "{bands:?}");
 }
 
 fn widgets_are_stacked_and_blended_or_refused(folder: &Folder) {

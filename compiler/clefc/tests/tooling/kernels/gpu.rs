@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::{choose, element_kernel, fixture, gallery};
 use crate::folder::{CLEFC, Folder, Outcome, repository};
 
-const PTXAS: &str = ".tools/python/lib/python3.11/site-packages/nvidia/cuda_nvcc/bin/ptxas";
+pub const PTXAS: &str = ".tools/python/lib/python3.11/site-packages/nvidia/cuda_nvcc/bin/ptxas";
 
 static DRIVER: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let (folder, source) = (Folder::with(&[]), repository("fixtures/kernels/driver.cpp"));
@@ -20,6 +20,11 @@ fn build(folder: &Folder, name: &str) {
     for board in ["gpu-amd", "gpu-nvidia"] {
         folder.clefc(&format!("build {name}.clef --board {board}")).succeeds();
     }
+    compile_for_stand_in(folder, name);
+}
+
+/// Makes `targets/NAME.so` from `targets/NAME.mlir`.
+pub fn compile_for_stand_in(folder: &Folder, name: &str) {
     let on_cpu = |line: &str| match line.trim() {
         text if let Some((head, _)) = text.split_once(" kernel attributes") => {
             head.replace("gpu.func @kernel(", "func.func @kernel(%block: index, %thread: index, ") + " {"
@@ -40,7 +45,7 @@ fn build(folder: &Folder, name: &str) {
 }
 
 /// Runs a host program with the stand-in under a driver's name. An empty file hides a real driver of the other.
-fn launch(folder: &Folder, driver: &str, command: &[&str]) -> Outcome {
+pub fn launch(folder: &Folder, driver: &str, command: &[&str]) -> Outcome {
     for name in ["libcuda.so.1", "libamdhip64.so"] {
         folder.write(&format!("drivers/{name}"), if name == driver { &DRIVER[..] } else { &[] });
     }

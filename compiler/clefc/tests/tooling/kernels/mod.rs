@@ -2,7 +2,7 @@
 
 mod array;
 mod edits;
-mod gpu;
+pub mod gpu;
 mod npu;
 mod refusals;
 
