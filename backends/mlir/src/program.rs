@@ -47,6 +47,8 @@ pub struct Program {
     pub(crate) buffer: Option<Symbol>,
     /// If it is the code of a kernel, what that runs on.
     pub(crate) accelerator: Option<Accelerator>,
+    /// The object from which the addresses in a kernel's memory count, if they do.
+    pub(crate) pool: Option<Symbol>,
 }
 
 pub(crate) struct Item {
@@ -108,7 +110,14 @@ impl Program {
     }
 
     pub(crate) fn empty(machine: Machine) -> Self {
-        Self { machine, symbols: IndexMap::default(), handlers: Vec::new(), buffer: None, accelerator: None }
+        Self {
+            machine,
+            symbols: IndexMap::default(),
+            handlers: Vec::new(),
+            buffer: None,
+            accelerator: None,
+            pool: None,
+        }
     }
 
     /// The name of a symbol in the module, without its `@`.

@@ -83,13 +83,20 @@ impl Context<'_> {
 
     fn write_to_input(self, instance: Instance, function: &Function) -> Option<Diagnostic<Loc>> {
         let outcome = escape::analyse(function, &Known { context: self, caller: instance, assumed: &IndexMap::new() });
-        outcome.summary.written.iter().find(|&&port| port != Port::Outside)?;
+        // What a function value gets is kept, for all that is known of it here.
+        let kept = outcome.summary.stored.iter().map(|&(pointee, _)| pointee);
+        outcome.summary.written.iter().copied().chain(kept).find(|&port| port != Port::Outside)?;
         let is_to_input = |&inst: &clef_ir::Value| match function[inst].op {
             Op::Store(..) => function.params().contains(&function.object_of(function[inst].args[0])),
             _ => false,
         };
         let place = function.insts().find(is_to_input).map_or(function.loc, |inst| function[inst].loc);
         let hint = "every element is computed at once from the same inputs: give the new value as the result";
-        Some(Diagnostic::new(Code::NotKernelCode, place, "a kernel cannot write to its input", hint))
+        Some(Diagnostic::new(
+            Code::NotKernelCode,
+            place,
+            "a kernel cannot write to its input, or pass it to an unknown function",
+            hint,
+        ))
     }
 }

@@ -116,15 +116,26 @@ impl Writer<'_> {
             Cell::Pointer(pointer, ty) => format!("llvm.load {pointer} : !llvm.ptr -> {ty}"),
         };
         let stored = self.out.value(operation);
+        let stored = self.rebased("addi", stored, shape.field(field));
         self.out.widened(&stored, shape.field(field))
     }
 
     pub(super) fn store(&mut self, place: &Place, shape: Shape, field: u32, value: &str) {
         let (stored, cell) = (self.out.narrowed(value, shape.field(field)), self.cell(place, shape, field));
+        let stored = self.rebased("subi", stored, shape.field(field));
         self.out.effect(match cell {
             Cell::Memref(cell) => format!("memref.store {stored}, {cell}"),
             Cell::Pointer(pointer, ty) => format!("llvm.store {stored}, {pointer} : {ty}, !llvm.ptr"),
         });
+    }
+
+    /// Between an address and its distance from the program's pool. Null stays null.
+    fn rebased(&mut self, operation: &str, value: String, scalar: Scalar) -> String {
+        let Some(pool) = self.program.pool.filter(|_| scalar == Scalar::Pointer) else { return value };
+        let (word, start) = (self.program.pointer_type(), self.out.address_of(pool));
+        let (moved, null) = (self.out.binary(operation, &value, &start, word), self.out.constant(0, word));
+        let is_null = self.out.binary("cmpi eq,", &value, &null, word);
+        self.out.value(format!("arith.select {is_null}, {null}, {moved} : {word}"))
     }
 
     fn cell(&mut self, place: &Place, shape: Shape, field: u32) -> Cell {

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::interface::{Interface, Number, kernel_interface};
-use super::{Accelerator, Error, KernelKey, Outcome, found, purity, traps};
+use super::{Accelerator, Error, KernelKey, Outcome, addresses, found, purity, traps};
 use crate::program::{Contents, lower};
 use crate::syntax::Operations;
 use crate::{Module, Program};
@@ -82,8 +82,11 @@ pub(super) fn kernel_code<'db>(db: &'db dyn Db, key: KernelKey<'db>) -> Outcome<
     };
     let empty = Program { accelerator: Some(accelerator), ..Program::empty(machine) };
     let mut program = empty.gather([Symbol::Function(root)], |batch| batch.iter().map(contents).collect());
+    addresses::make_calls_direct(&mut program);
     let order = call_order(&program, root)?;
     purity::check_reached(&program, &order)?;
+    addresses::make_pool(&mut program, def);
+    program.symbols.retain(|symbol, _| symbol.as_function().is_none_or(|instance| order.contains_key(&instance)));
     let traps = traps::make_results(&mut program, &order);
     let table_size = |contents: &Contents| if let Contents::Data(data) = contents { data.size } else { 0 };
     Ok(KernelCode {

@@ -3,16 +3,19 @@
 //! An element-wise kernel waits for memory. So a thread takes as many neighbouring elements as fill 16 bytes, the widest
 //! access that either vendor has, and makes all its loads before it computes.
 
-use clef_front::{Db, DefKey};
+use clef_front::diagnostic::Code;
+use clef_front::{Db, DefKey, Loc};
 
 use super::code::{KernelCode, kernel_code};
 use super::interface::{Interface, Number, kernel_interface};
-use super::{KernelKey, Outcome, found};
+use super::{Error, KernelKey, Outcome, found};
 use crate::Program;
 use crate::syntax::{Operations, quoted};
 
 const THREADS_IN_BLOCK: u32 = 256;
 const WIDEST_ACCESS: u32 = 16;
+/// A driver reserves this for each of some 100,000 threads.
+const LARGEST_STACK: u32 = 64 << 10;
 /// A pointer to the device's memory.
 const POINTER: &str = "!llvm.ptr<1>";
 
@@ -39,6 +42,11 @@ fn elements_in_thread(interface: &Interface) -> u32 {
 pub(super) fn gpu_launch<'db>(db: &'db dyn Db, key: KernelKey<'db>) -> Outcome<String> {
     let _span = tracing::info_span!("gpu_launch").entered();
     let interface = found(kernel_interface(db, DefKey::new(db, key.def(db))))?;
+    if found(kernel_code(db, key))?.stack_bytes > LARGEST_STACK {
+        let message = format!("this kernel's arrays take over {} KB in every thread", LARGEST_STACK >> 10);
+        let hint = "make them smaller, or move a constant one to module level";
+        return Err(vec![Error::new(Code::NotKernelCode, Loc::head(key.def(db)), message, hint)]);
+    }
     let program = Program::empty(key.accelerator(db).machine());
     let mut launch = Launch { interface, code: found(kernel_code(db, key))?, out: Operations::new(&program) };
     launch.body();

@@ -3,12 +3,13 @@
 //! | Query | Module | Gives |
 //! |---|---|---|
 //! | `kernel_interface`, `kernel_shape` | `interface` | The function and its types; the elements and the grain |
-//! | `kernel_function`, `kernel_code` | `code` | The IR of each function, checked by `purity`; their text, with `traps` as results |
+//! | `kernel_function`, `kernel_code` | `code` | The IR of each function, checked by `purity`; their text, with `traps` as results and `addresses` in a pool |
 //! | `tile_array` | `npu` | Tiles, FIFOs, cores and transfers around that code |
 //! | `gpu_launch` | `gpu` | The `gpu.func` around it |
 //!
 //! Only `tile_array` reads the shape.
 
+mod addresses;
 mod code;
 mod gpu;
 mod interface;

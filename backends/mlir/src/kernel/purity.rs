@@ -4,13 +4,13 @@
 use clef_front::diagnostic::Code;
 use clef_front::gateway::{Reader, View};
 use clef_front::{Db, DefId, Loc};
-use clef_ir::{Callee, ExitKind, Function, Instance, Op, Symbol, Value};
+use clef_ir::{Callee, Constant, ExitKind, Function, Instance, Op, Symbol, Value};
 use clef_middle::{Context, Finished};
+use indexmap::IndexSet;
 
 use super::code::{CallOrder, users_place};
 use super::{Accelerator, Error, Outcome};
 use crate::Program;
-use crate::program::Contents;
 
 const PURE: &str = "compute the result from the arguments and from constants alone";
 
@@ -34,7 +34,7 @@ pub(super) fn first_error(context: Context, code: &Finished) -> Option<Error> {
         Code::Escapes => error.labelled("this would allocate, which a kernel cannot"),
         _ => error,
     });
-    earlier.or_else(in_blocks).or_else(|| write_to_table(code))
+    earlier.or_else(in_blocks).or_else(|| write_to_table(context, code))
 }
 
 fn of_instruction(context: Context, function: &Function, inst: Value) -> Option<Error> {
@@ -56,14 +56,11 @@ fn of_instruction(context: Context, function: &Function, inst: Value) -> Option<
 
 fn of_call(callee: Callee, place: Loc) -> Option<Error> {
     Some(match callee {
-        Callee::Direct(_) => return None,
+        Callee::Direct(_) | Callee::Indirect(_) => return None,
         Callee::Hook(_) => {
             refusal(place, "print or exit", "give the value as the result, and print it in the host program")
         }
         Callee::Foreign(_) => refusal(place, "call C", "write the function in Clef"),
-        Callee::Indirect(_) => {
-            refusal(place, "call a function that is chosen at run time", "choose among the calls with `if` or `match`")
-        }
     })
 }
 
@@ -86,20 +83,21 @@ fn of_operand(context: Context, function: &Function, value: Value, place: Loc) -
     }
 }
 
-fn write_to_table(code: &Finished) -> Option<Error> {
-    let (table, place) = first_write(code, |_| true)?;
+fn write_to_table(context: Context, code: &Finished) -> Option<Error> {
+    let (table, place) = first_write(context, code, |_| true)?;
     Some(refusal(
         place,
         &format!("write to what `{}` holds", table.name),
-        "make the array or the record inside the function",
+        "make the array or the record inside the function; one that goes to or from a function value counts as written",
     ))
 }
 
 /// The owner of a static object that is written, and where.
-fn first_write(code: &Finished, is_wanted: impl Fn(Symbol) -> bool) -> Option<(DefId, Loc)> {
+fn first_write(context: Context, code: &Finished, is_wanted: impl Fn(Symbol) -> bool) -> Option<(DefId, Loc)> {
     let function = &code.function;
-    let object =
-        code.written.iter().map(|written| written.0).find(|&object| object.is_static() && is_wanted(object))?;
+    let is_written =
+        |&&(object, is_behind): &&(Symbol, bool)| is_wanted(object) && can_change(context, object, is_behind);
+    let (object, _) = *code.written.iter().find(is_written)?;
     let names_it = |&inst: &Value| {
         let is_it = |&address: &Value| function.as_symbol(function.object_of(address)) == Some(object);
         matches!(function[inst].op, Op::Store(..) | Op::Call(_)) && function[inst].args.iter().any(is_it)
@@ -107,12 +105,26 @@ fn first_write(code: &Finished, is_wanted: impl Fn(Symbol) -> bool) -> Option<(D
     Some((object.owner()?, function.insts().find(names_it).map_or(function.loc, |inst| function[inst].loc)))
 }
 
+/// Whether the object, or else one that it leads to, has a field that code can write.
+fn can_change(context: Context, start: Symbol, is_behind: bool) -> bool {
+    let object = |symbol| if let Symbol::Static(def, index) = symbol { context.object(def, index) } else { None };
+    let (mut reached, mut next) = (IndexSet::from([start]), 0);
+    while let Some(&symbol) = reached.get_index(next).filter(|_| is_behind) {
+        next += 1;
+        let cells = object(symbol).into_iter().flat_map(|object| &object.cells);
+        reached.extend(cells.filter_map(|&cell| if let Constant::Address(inner) = cell { Some(inner) } else { None }));
+    }
+    let is_mutable =
+        |symbol: Symbol| object(symbol).map_or(symbol.is_static(), |object| object.shape.has_mutable_fields());
+    reached.into_iter().skip(is_behind.into()).any(is_mutable)
+}
+
 /// The errors of each function, at places that a user wrote.
 pub(super) fn check_reached(program: &Program, order: &CallOrder) -> Outcome<()> {
     let mut errors: Vec<Error> = Vec::new();
     for (&instance, &call) in order {
         let code = program.code(instance);
-        for mut error in code.diagnostics.iter().cloned().chain(use_of_addresses(program, &code.function)) {
+        for mut error in code.diagnostics.iter().cloned() {
             error.place = users_place(error.place).unwrap_or(call);
             if errors.iter().all(|earlier| earlier.place != error.place) {
                 errors.push(error);
@@ -120,20 +132,6 @@ pub(super) fn check_reached(program: &Program, order: &CallOrder) -> Outcome<()>
         }
     }
     if errors.is_empty() { Ok(()) } else { Err(errors) }
-}
-
-/// MLIR-AIE takes no data that needs a relocation, and a kernel is to mean the same on every board.
-fn use_of_addresses(program: &Program, function: &Function) -> Option<Error> {
-    let needs_linker = |value: Value| match function.as_symbol(value).map(|symbol| &program.symbols[&symbol].contents) {
-        Some(Contents::Data(data)) => !data.addresses.is_empty(),
-        other => other.is_some(),
-    };
-    let place = function.blocks.iter().find_map(|(block, data)| {
-        let inst = function.code_in(block).find(|&inst| function[inst].args.iter().copied().any(needs_linker));
-        inst.map(|inst| function[inst].loc).or(data.exit.uses().any(needs_linker).then_some(data.exit.loc))
-    })?;
-    let hint = "keep the data in one flat array of numbers, tuples or records";
-    Some(refusal(place, "use a list, a function value, or a table of arrays or strings at run time", hint))
 }
 
 /// A kernel sees a module-level array as the compiler made it. So code that would change one before `main` must not
@@ -147,10 +145,12 @@ pub(super) fn check_start_up(db: &dyn Db, accelerator: Accelerator) -> Outcome<(
         Symbol::Static(def, 1..) => !def.file.is_library(),
         _ => matches!(object, Symbol::Asset(_)),
     };
-    let Some((table, place)) = start_up.functions().find_map(|(_, code)| first_write(code, is_table)) else {
+    let Some((table, place)) =
+        start_up.functions().find_map(|(_, code)| first_write(Context::new(db, code.function.loc.def), code, is_table))
+    else {
         return Ok(());
     };
-    let message = format!("this changes `{}` at start-up, and a kernel has no start-up code", table.name);
+    let message = format!("this may change `{}` at start-up, and a kernel has no start-up code", table.name);
     let hint = "fill it in its own definition, as with `Array.init`, or move this into a function of the host program";
     Err(vec![Error::new(Code::NotKernelCode, users_place(place).unwrap_or(Loc::head(table)), message, hint)])
 }

@@ -7,7 +7,7 @@ use crate::folder::{CLEFC, Folder, repository};
 
 const NPU: &str = "strix-halo-npu";
 /// Each kernel of the gallery that has a shape, with the cores that it takes.
-const CORES: [(&str, usize); 12] = [
+const CORES: [(&str, usize); 13] = [
     ("multiply", 4),
     ("saturate", 1),
     ("blend", 8),
@@ -18,6 +18,7 @@ const CORES: [(&str, usize); 12] = [
     ("interpret", 1),
     ("curves", 8),
     ("pipeline", 8),
+    ("linked", 5),
     ("polynomial", 8),
     ("geometry", 8),
 ];

@@ -42,11 +42,24 @@ fn an_impure_function_is_refused_where_it_has_its_effect() {
         ),
         ("let gain = int (Console.readln ())\nlet f a b = a * gain + b", "not known at compile time", "gain +"),
         ("let rec f a b = if a < 2 then b else f (a - 1) b + f (a - 2) b", "recursive", "f (a - 1)"),
-        ("let all = [| (+); (-); (*) |]\nlet f (a: int) b = all.[a] a b", "chosen at run time", "all.[a]"),
-        ("let rows = [| [| 1 |]; [| 2; 3 |] |]\nlet f a b = rows.[a].[b]", "table of arrays", "rows.[a]"),
+        (
+            "let all = [| (+); fun a b -> printfn \"%d\" a; b |]\nlet f (a: int) b = all.[a] a b",
+            "cannot print",
+            "printfn",
+        ),
+        (
+            "let rows = [| [| 1 |]; [| 2; 3 |] |]\nlet f a b =\n    rows.[a].[0] <- b\n    b",
+            "write to what `rows` holds",
+            "f a b",
+        ),
+        (
+            "let counter (n: int ref) a = n.Value <- n.Value + a; n.Value\nlet all = [| abs; counter (ref 0) |]\nlet f a b = all.[a] b",
+            "write to what `all` holds",
+            "f a b",
+        ),
         (
             "let table = [| 1; 2 |]\ntable.[0] <- 5\nlet f a b = table.[a] + b",
-            "changes `table` at start-up",
+            "may change `table` at start-up",
             "table.[0]",
         ),
     ];
@@ -57,6 +70,9 @@ fn an_impure_function_is_refused_where_it_has_its_effect() {
     }
     let allocating = element_kernel("let f a b = (Array.create a 1).[b]", "f", 64, 16);
     refused("gpu-amd", &allocating, "E0302", "no size that is known", "Array.create");
+    let large =
+        element_kernel("let f a b =\n    let all = Array.create 20000 a\n    all.[b] <- 1\n    all.[a]", "f", 64, 16);
+    refused("gpu-nvidia", &large, "E0340", "over 64 KB in every thread", "top");
     let writing = "let kernel (i: int) (data: int[]) (n: int) =\n    data.[0] <- i\n    n";
     refused("gpu-amd", writing, "E0340", "write to its input", "data.[0]");
 }
