@@ -108,6 +108,20 @@ fn it_keeps_the_last_image_on_a_full_disk_and_writes_the_new_one_once_there_is_r
 }
 
 #[test]
+fn it_follows_a_kernel_from_one_accelerator_to_another() {
+    let folder = Folder::with(&[]);
+    folder.clefc("new app --board strix-halo-npu").succeeds();
+    let (kernel, watcher) = (folder.text("app/src/Main.clef"), Watcher::start(&folder, &["app"]));
+    watcher.builds("app/targets/app.mlir", "memref<256xi32>");
+    folder.write("app/src/Main.clef", kernel.replace("256", "100"));
+    watcher.fails_with("does not divide");
+    folder.write("app/src/Main.clef", kernel.replace("256", "512"));
+    watcher.builds("app/targets/app.mlir", "memref<512xi32>");
+    folder.write("app/app.fidproj", folder.text("app/app.fidproj").replace("strix-halo-npu", "gpu-nvidia"));
+    watcher.builds("app/targets/app.ptx", ".entry kernel");
+}
+
+#[test]
 fn it_follows_the_manifest() {
     let folder = Folder::with_program(&printing("first"));
     let watcher = Watcher::start(&folder, &[]);

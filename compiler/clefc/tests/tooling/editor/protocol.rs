@@ -52,6 +52,18 @@ fn five_programs_are_typed_with_hover_and_completion_at_every_step() {
 }
 
 #[test]
+fn a_kernel_gets_the_errors_of_its_accelerator() {
+    let kernel = "[<KernelModule>]\nlet top = {| Compute = (fun (a: byte) b -> a + b); Shape = {| Elements = 60; Grain = 6 |} |}\n";
+    let manifest = format!("[compilation]\ntarget = \"npu\"\n[build]\nsources = [\"{MAIN}\"]\n");
+    let folder = Folder::with(&[("app.fidproj", &manifest), (MAIN, kernel)]);
+    let mut editor = Editor::start(&folder, json!({}));
+    editor.open(MAIN);
+    editor.expect_codes(MAIN, &["E0342"]);
+    editor.edit(MAIN, 1, [43; 2], "printf \"x\"; ");
+    editor.expect_codes(MAIN, &["E0340"]);
+}
+
+#[test]
 fn columns_count_in_the_encoding_that_was_agreed() {
     let file = "dossier é/Main.clef";
     for (encodings, column) in [(json!(["utf-16"]), 16), (json!(["utf-16", "utf-8"]), 19)] {

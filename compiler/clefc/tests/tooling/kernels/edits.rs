@@ -79,3 +79,17 @@ fn on_a_gpu_a_change_of_shape_runs_no_llvm() {
     let (report, runs) = edit("gpu-nvidia", "scale 3", "a < 10", "a < 11");
     assert_eq!((counts(&report, ["kernel_shape", "kernel_code"]), runs), ([0, 1], 1));
 }
+
+#[test]
+fn one_compiler_goes_between_a_kernel_and_a_program_as_clean_builds_do() {
+    let host = MemoryHost::default();
+    let program = "[<EntryPoint>]\nlet main _ = List.sum [ for a in 1 .. 9 -> both a a ]";
+    host.set("main.clef", element_kernel(DEFINITIONS, "both", 64, 16) + program);
+    let options = |board: &str| Options { board: Some(board.to_owned()), ..Options::default() };
+    let mut compiler = Compiler::new(host.clone(), "main.clef", Options::default());
+    for board in ["qemu-m0", "strix-halo-npu", "host", "strix-halo-npu", "qemu-m0"] {
+        compiler.set_options(options(board));
+        let clean = Compiler::new(host.clone(), "main.clef", options(board)).build();
+        assert!(!clean.artifacts.is_empty() && compiler.build().artifacts == clean.artifacts, "{board}");
+    }
+}
