@@ -203,7 +203,7 @@ impl<'db> Elaborator<'db> {
             let outer = self.enter_path(frame, path);
             if (1..MOST_CONDITIONS).contains(&self.conditions.len()) {
                 taken.retain(|edge| self.builder.may_all_hold(self.conditions.iter().copied().chain([edge.1])));
-                self.spend(self.conditions.len().pow(2) / 16)?;
+                self.spend(self.conditions.len().pow(2) / 4)?;
             }
             self.conditions.truncate(outer);
         }

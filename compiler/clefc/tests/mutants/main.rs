@@ -40,6 +40,18 @@ fn designs() {
 }
 
 #[test]
+fn kernels() {
+    let gallery = fs::read_to_string(fixture("kernels/Gallery.clef")).unwrap();
+    fuzz(20, move |random| {
+        let name =
+            random.choice(["signedBytes", "euclid", "crc", "median", "interpret", "curves", "geometry"]).unwrap();
+        let root = format!("[<KernelModule>]\nlet chosen = {name}\n");
+        let text = format!("{}\n{root}", damage::text(&gallery, random));
+        Case::new(text.clone(), move || build(&[("mutant.clef", text.as_bytes())], on_board("strix-halo-npu")))
+    });
+}
+
+#[test]
 fn manifests() {
     const MANIFEST: &str = r#"[package]
 name = "app"

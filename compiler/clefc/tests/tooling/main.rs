@@ -1,5 +1,7 @@
 //! The `clefc` command as people use it, with its artifacts judged by outside tools. `scripts/setup` installs those.
 
+#![cfg(test)]
+
 mod bindings;
 mod boards;
 mod commands;
@@ -20,7 +22,9 @@ mod layering;
 mod limits;
 mod llvm;
 mod manifests;
+mod manual;
 mod memory;
+mod odd_text;
 mod pico;
 mod registers;
 mod saved_files;
