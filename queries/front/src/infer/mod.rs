@@ -53,7 +53,12 @@ pub(crate) struct Inferred {
 
 /// None for a definition that is too broken to infer.
 pub(crate) fn inferred(db: &dyn Db, def: DefId) -> Option<&Inferred> {
-    let first = hir::definition(db, DefKey::of(db, def)).recursive_group.first().copied().unwrap_or(def);
+    let definition = hir::definition(db, DefKey::of(db, def));
+    // Its group may be asking, as that looks at later code, and has no type of its own to offer for it.
+    if matches!(definition.kind, DefinitionKind::Broken) {
+        return None;
+    }
+    let first = definition.recursive_group.first().copied().unwrap_or(def);
     infer(db, DefKey::of(db, first)).get(&def)
 }
 
