@@ -17,7 +17,7 @@ use crate::host::normalised;
 use crate::hosted::Hosted;
 use crate::kernels::Kernels;
 use crate::overlays::Overlays;
-use crate::project::{self, BoardSource, Project};
+use crate::project::{self, Project};
 use crate::report::{Problem, located, place_of};
 use crate::snapshot::{Files, Snapshot};
 use crate::target::{Request, Target, chosen_tests};
@@ -313,9 +313,6 @@ impl Compiler {
         self.promote_warnings(report);
         if report.has_errors() {
             return Ok(());
-        }
-        if let Some(Ok(BoardSource::BuiltIn(descriptor))) = project.board {
-            self.publisher.check_ahead(&self.db, descriptor);
         }
         let tests = self.options.tests.as_ref().map(|choice| chosen_tests(&self.db, choice));
         report.tests = tests.iter().flatten().map(ToString::to_string).collect();

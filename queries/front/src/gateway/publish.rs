@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::exports::{self, Export};
 use crate::names::index::{ModuleIndex, Package};
 use crate::names::scope::{FileScope, ModuleInfo};
-use crate::{Db, DefId, DefKey, FileId, Loc, Name, hir, items, names, parallel, traits};
+use crate::{Db, DefId, DefKey, FileId, Loc, Name, items, names, parallel};
 
 /// With fewer files to check, finding out which can be checked together does not pay.
 const FEWEST_FILES_IN_WAVES: usize = 8;
@@ -58,8 +58,6 @@ pub struct Publisher {
     outline_changed: bool,
     program_changed: bool,
     stale: Stale,
-    /// The last one that [`Self::check_ahead`] has seen.
-    checked_ahead: Option<DefId>,
 }
 
 struct FileState {
@@ -156,18 +154,6 @@ impl Publisher {
             self.check_first(db);
         }
         true
-    }
-
-    /// Checks what a value of the library mentions on several threads, which its own query would do one by one.
-    /// A board mentions all of its drivers, and they are a third of a small build.
-    pub fn check_ahead(&mut self, db: &dyn Db, value: DefId) {
-        if self.checked_ahead.replace(value) == Some(value) {
-            return;
-        }
-        parallel::map(db, &hir::definition(db, DefKey::of(db, value)).paths, 2, |db, path| {
-            let target = *names::Resolver::at(db, value)?.resolve(path).targets.first()?;
-            (!target.def.is_type).then(|| traits::traits(db, DefKey::of(db, target.def)))
-        });
     }
 
     fn publish_outlines(&mut self, db: &mut dyn Db) {
