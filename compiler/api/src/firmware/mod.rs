@@ -41,6 +41,7 @@ use crate::{Artifact, Backend, Emit, Goal, Size, Usage};
 const FEWEST_PARALLEL_SYMBOLS: usize = 6;
 /// The machine IR of this many functions is held at once. Salsa can drop it only between batches.
 const LARGEST_BATCH: usize = 64;
+const SMALLEST_BATCH: usize = 12;
 
 pub(crate) struct Firmware {
     linker: Linker,
@@ -255,7 +256,8 @@ fn supply_reachable(
         if stale.is_empty() {
             return;
         }
-        for batch in stale.chunks(LARGEST_BATCH) {
+        // The few functions near the root bring in all that they may inline, so they go in several batches too.
+        for batch in stale.chunks((stale.len() / 4).clamp(SMALLEST_BATCH, LARGEST_BATCH)) {
             for (&symbol, fragment) in batch.iter().zip(parallel::map(db, batch, FEWEST_PARALLEL_SYMBOLS, compile)) {
                 linker.supply(symbol, fragment);
             }
