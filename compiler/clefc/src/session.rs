@@ -84,7 +84,7 @@ impl Session {
     pub fn finish(mut self, job: Job) -> Result<Built, Failure> {
         self.is_last_job = true;
         self.compiler.expect_one_build();
-        std::mem::ManuallyDrop::new(self).run(job)
+        without_huge_pages(|| std::mem::ManuallyDrop::new(self).run(job))
     }
 
     pub fn run(&mut self, job: Job) -> Result<Built, Failure> {
@@ -161,6 +161,19 @@ impl Session {
         }
         report
     }
+}
+
+/// A watcher gains from huge pages. One job loses more by having them cleared, above all in a virtual machine.
+fn without_huge_pages<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_os = "linux")]
+    if rustix::thread::transparent_huge_pages_are_disabled() == Ok(false) {
+        _ = rustix::thread::disable_transparent_huge_pages(true);
+        let result = work();
+        // The programs that clefc starts would inherit the setting.
+        _ = rustix::thread::disable_transparent_huge_pages(false);
+        return result;
+    }
+    work()
 }
 
 /// The image that a project's last build wrote. Any other path is taken for an image itself.
