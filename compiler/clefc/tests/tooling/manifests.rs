@@ -1,6 +1,6 @@
 //! Manifests, packages and board files.
 
-use crate::folder::{Folder, MANIFEST, printing, repository};
+use crate::folder::{Folder, MANIFEST, printing};
 
 #[test]
 fn each_mistake_in_a_manifest_is_located() {
@@ -127,9 +127,7 @@ fn a_manifest_is_found_in_any_case_and_among_the_files_that_editors_leave() {
 
 /// The example of the manual, which has its console on a UART.
 fn documented_board() -> String {
-    let manual = std::fs::read_to_string(repository("docs/boards.md")).expect("the manual exists");
-    let example = manual.split("```").filter_map(|block| block.strip_prefix("fsharp\n")).next();
-    example.expect("the manual has an example").to_owned()
+    crate::manual::examples("docs/boards.md").remove(0)
 }
 
 #[test]

@@ -115,9 +115,7 @@ fn access(line: &str) -> Option<String> {
 #[test]
 fn the_examples_of_the_hardware_pages_run() {
     for page in ["docs/registers.md", "docs/interrupts.md", "docs/debugging.md"] {
-        let text = std::fs::read_to_string(repository(page)).expect("the manual exists");
-        let examples: Vec<&str> =
-            text.split("```fsharp\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+        let examples = crate::manual::examples(page);
         assert!(!examples.is_empty(), "{page}");
         for example in examples {
             let outcome =

@@ -109,13 +109,6 @@ fn blocking_inside_a_task_traps() {
     project(program, "region").clefc("run").exits(134);
 }
 
-#[test]
-fn the_guide_shows_a_fixture() {
-    assert!(
-        fixture("docs/async.md").contains(&format!("```fsharp\n{}```", fixture("fixtures/async/static/guide.clef")))
-    );
-}
-
 fn fixture(path: &str) -> String {
     fs::read_to_string(repository(path)).expect("a fixture")
 }

@@ -149,10 +149,9 @@ printfn \"%d\" count";
 
 #[test]
 fn the_guides_examples_build_for_their_boards() {
-    let manual = std::fs::read_to_string(repository("docs/firmware.md")).expect("the guide exists");
-    let examples: Vec<&str> = manual.split("```").filter_map(|block| block.strip_prefix("fsharp\n")).collect();
+    let examples = crate::manual::examples("docs/firmware.md");
     assert!(examples.len() > 5);
-    for example in examples {
+    for example in &examples {
         let named: Vec<&str> =
             ALL.iter().copied().filter(|board| example.starts_with(&format!("// For {board}"))).collect();
         for board in if named.is_empty() { ALL } else { &named } {

@@ -3,6 +3,7 @@
 use super::{Picture, SPLASH, build_stand_ins, logo, prepared, under_stand_in};
 use crate::folder::{Folder, repository};
 use crate::kernels::gpu::{PTXAS, compile_for_stand_in, launch};
+use crate::manual::{commands, path_with_clefc};
 
 const CLOSED: &str = "device closed with 0 buffers\n";
 const SHIMMER: &str = "fixtures/desktop/shimmer/targets/shimmer";
@@ -36,6 +37,7 @@ fn windows_work_with_and_without_a_graphics_device() {
     the_compositor_may_choose_the_size(&folder);
     a_band_of_light_moves_over_two_buffers(&folder);
     the_shimmer_is_the_same_as_a_kernel(&folder);
+    the_commands_of_the_page_run(&folder);
     widgets_are_stacked_and_blended_or_refused(&folder);
 }
 
@@ -86,6 +88,18 @@ fn the_shimmer_is_the_same_as_a_kernel(folder: &Folder) {
     assert_band_moves(folder);
     let without_gpu = ["NO_DEVICE=1", "./compositor", SHIMMER, "targets/shimmer"];
     launch(folder, "libcuda.so.1", &without_gpu).succeeds().says("The shimmer runs on the CPU: no GPU");
+}
+
+/// The stand-in driver has the kernel's module by now.
+fn the_commands_of_the_page_run(folder: &Folder) {
+    let commands = commands("docs/desktop.md");
+    assert!(!commands.is_empty());
+    for command in commands {
+        let compositor = if command.starts_with("clefc run") { "./compositor" } else { "env" };
+        let line = [&path_with_clefc(), "FONTCONFIG_FILE=./fonts.conf", compositor, "/bin/sh", "-c", &command];
+        let outcome = launch(folder, "libcuda.so.1", &line).succeeds();
+        assert!(!outcome.stderr.contains("on the CPU"), "{command}: {}", outcome.stderr);
+    }
 }
 
 /// In the eight frames that were shown last.

@@ -75,13 +75,8 @@ fn names_that_verilog_reserves_or_cannot_spell_stay_apart() {
 
 #[test]
 fn the_guides_designs_build_without_warnings() {
-    let guide = std::fs::read_to_string(repository("docs/hardware.md")).expect("the guide exists");
-    let blocks: Vec<&str> = guide.split("```").filter_map(|block| block.strip_prefix("fsharp\nmodule ")).collect();
-    let [blinky, arty, board] = blocks[..] else { panic!("the guide has {} whole files", blocks.len()) };
-    let folder = Folder::with(&[]);
-    [("blinky", blinky), ("arty", arty), ("board", board)]
-        .into_iter()
-        .for_each(|(name, text)| folder.write(&format!("{name}.clef"), format!("module {text}")));
+    let [blinky, arty, board] = crate::manual::examples("docs/hardware.md").try_into().expect("the guide has three");
+    let folder = Folder::with(&[("blinky.clef", &blinky), ("arty.clef", &arty), ("board.clef", &board)]);
     folder.clefc("build blinky.clef --board icebreaker --warnaserror").succeeds();
     folder.clefc("build arty.clef --board arty-a7-100t --warnaserror").succeeds();
     folder.write(

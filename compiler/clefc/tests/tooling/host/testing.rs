@@ -84,9 +84,6 @@ fn drivers_run_on_the_host_against_simulated_registers() {
     assert!(folder.clefc("test").succeeds().stdout.contains("2 passed, 0 failed"));
     let example = repository("fixtures/examples/tested");
     assert!(folder.clefc(&format!("test {example} --out .")).succeeds().stdout.contains("3 passed, 0 failed"));
-    let [page, source] =
-        ["docs/host.md", "fixtures/examples/tested/Tests.clef"].map(|path| folder.text(&repository(path)));
-    assert!(page.contains(&source), "the manual shows the example");
 }
 
 #[test]

@@ -2,18 +2,12 @@
 
 use std::sync::LazyLock;
 
-use super::{choose, element_kernel, fixture, gallery};
+use super::{choose, element_kernel, fixture, gallery, stand_in};
 use crate::folder::{CLEFC, Folder, Outcome, repository};
 
 pub const PTXAS: &str = ".tools/python/lib/python3.11/site-packages/nvidia/cuda_nvcc/bin/ptxas";
 
-static DRIVER: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let (folder, source) = (Folder::with(&[]), repository("fixtures/kernels/driver.cpp"));
-    folder
-        .tool("g++", &["-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", &source, "-o", "driver"])
-        .quietly();
-    folder.read("driver")
-});
+static DRIVER: LazyLock<Vec<u8>> = LazyLock::new(|| stand_in("driver.cpp"));
 
 /// Builds `NAME.clef` for both vendors, and for the stand-in.
 fn build(folder: &Folder, name: &str) {

@@ -3,6 +3,7 @@
 mod array;
 mod edits;
 pub mod gpu;
+mod manual;
 mod npu;
 mod refusals;
 
@@ -13,6 +14,14 @@ const TYPES: &str =
 
 fn fixture(name: &str) -> String {
     std::fs::read_to_string(repository(&format!("fixtures/kernels/{name}"))).expect("the fixture exists")
+}
+
+/// The shared library of a fixture in C++.
+fn stand_in(source: &str) -> Vec<u8> {
+    let folder = Folder::with(&[(source, &fixture(source))]);
+    let options = ["-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror"];
+    folder.tool("g++", &[&options[..], &[source, "-o", "library"]].concat()).quietly();
+    folder.read("library")
 }
 
 /// The name of each kernel of the gallery, with the checksum of F#'s results.

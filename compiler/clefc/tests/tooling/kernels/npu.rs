@@ -1,8 +1,10 @@
 //! The cores of an NPU kernel under MLIR's CPU runner, its script, and the host's side with a stand-in for XRT.
 
+use std::sync::LazyLock;
+
 use super::array::Array;
 use super::refusals::refused;
-use super::{choose, element_kernel, gallery};
+use super::{choose, element_kernel, gallery, stand_in};
 use crate::folder::{CLEFC, Folder, repository};
 
 const NPU: &str = "strix-halo-npu";
@@ -113,6 +115,15 @@ fn the_manifests_of_existing_projects_choose_the_npu() {
     folder.clefc("build").exits(1).says("no entry point");
 }
 
+/// Writes `tools/aiecc`, and the library of XRT.
+pub(super) fn add_stand_ins(folder: &Folder) {
+    static XRT: LazyLock<Vec<u8>> = LazyLock::new(|| stand_in("xrt.cpp"));
+    let aiecc = r#"for word; do case $word in --output-dir=*) out=${word#*=} ;; esac; done
+        grep -q aie.device "$word" && printf xclbin2 >"$out/aie.xclbin" && printf transfer >"$out/insts.bin""#;
+    folder.write_script("tools/aiecc", aiecc);
+    folder.write("libxrt_coreutil.so", &*XRT);
+}
+
 /// What the stand-in for XRT prints of one dispatch.
 const LIFETIMES: &str = "+device 0
 +targets/it's {0} €.xclbin
@@ -146,13 +157,9 @@ fn the_example_goes_through_its_script_and_destroys_its_objects_in_reverse_order
     folder.tool(CLEFC, &["build", &source, "--board", NPU]).succeeds();
     let script = format!("{stem}.sh");
     folder.tool("env", &["PATH=", "/bin/sh", &script]).exits(1).says("aiecc is not on PATH");
-    let aiecc = r#"for word; do case $word in --output-dir=*) out=${word#*=} ;; esac; done
-        grep -q aie.device "$word" && printf xclbin2 >"$out/aie.xclbin" && printf transfer >"$out/insts.bin""#;
-    folder.write_script("tools/aiecc", aiecc);
+    add_stand_ins(&folder);
     folder.tool("env", &[&format!("PATH={}:/usr/bin:/bin", folder.path("tools").display()), "sh", &script]).quietly();
 
-    let flags = ["-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-o", "libxrt_coreutil.so"];
-    folder.tool("g++", &[&flags[..], &[&repository("fixtures/kernels/xrt.cpp")]].concat()).quietly();
     folder.tool("env", &["LIBRARY_PATH=.", CLEFC, "build", &example("on-npu.fidproj"), "--out", "."]).succeeds();
     let run = |setting: &str, stem: &str| folder.tool("env", &["LD_LIBRARY_PATH=.", setting, "./on-npu", stem]);
     let outcome = run("STATE=4", &stem);
