@@ -7,7 +7,7 @@ use clef_ir::{BinaryOp, Scalar};
 use clef_middle::Context;
 
 use super::{Fabric, Interface, Register, Signal, clock, interface, not_constant};
-use crate::elaborate::Elaborator;
+use crate::elaborate::{Elaborator, Role};
 use crate::emit::Names;
 use crate::logic::{Kind, Logic, Node};
 use crate::{DesignKey, Outcome, found};
@@ -45,25 +45,30 @@ pub(crate) fn top<'db>(db: &'db dyn Db, design: DesignKey<'db>) -> Outcome<Top> 
         context.constants(value).map_err(|stop| not_constant(value, stop))?;
     }
     let clock = &found(clock(db, design))?.name;
+    let loc = Loc::head(def);
+    let mut elaborator = Elaborator::new(context, loc, Role::Top);
+    let outcome = elaborate(&mut elaborator, loc, interface, clock);
+    let was_flat_and_too_large = elaborator.is_exhausted() && !elaborator.has_modules();
+    if outcome.is_ok() || was_flat_and_too_large {
+        return outcome;
+    }
     // A bound may be a constant only when seen through a call, and an array may be changed after it has passed one.
-    elaborate(context, Loc::head(def), interface, clock, false)
-        .or_else(|_| elaborate(context, Loc::head(def), interface, clock, true))
+    elaborator = Elaborator::new(context, loc, Role::FlatTop);
+    elaborate(&mut elaborator, loc, interface, clock)
 }
 
-fn elaborate(context: Context, loc: Loc, interface: &Interface, clock: &str, is_flat: bool) -> Outcome<Top> {
-    let mut elaborator = Elaborator::new(context, loc);
-    elaborator.is_flat = is_flat;
+fn elaborate(elaborator: &mut Elaborator, loc: Loc, interface: &Interface, clock: &str) -> Outcome<Top> {
     let mut names = Names::default();
     let clock_port = names.unique(clock);
     let input_ports = ports(&interface.inputs, &mut names);
-    let inputs: Vec<Node> = interface.inputs.iter().map(|signal| read_ports(&mut elaborator, signal)).collect();
+    let inputs: Vec<Node> = interface.inputs.iter().map(|signal| read_ports(elaborator, signal)).collect();
     let register = |register: &Register| {
         let node = elaborator.builder.input(register.signal.scalar);
         elaborator.builder.name(node, || Name::new(&register.signal.name));
         node
     };
     let registers: Vec<Node> = interface.registers.iter().map(register).collect();
-    let next = interface.cycle(&mut elaborator, &registers, &inputs)?;
+    let next = interface.cycle(elaborator, &registers, &inputs)?;
 
     let mut outputs = interface.outputs.clone();
     if let Some(transmitter) = interface.transmitter.as_ref().filter(|_| next.outputs.len() > outputs.len()) {

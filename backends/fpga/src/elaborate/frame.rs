@@ -21,6 +21,8 @@ const MOST_EXITS: usize = 2048;
 const DEEPEST_CALLS: usize = 1024;
 /// Up to this many conditions are searched for a contradiction.
 const MOST_CONDITIONS: usize = 72;
+/// What that search takes, in the time of one instruction.
+const STEPS_PER_CONDITION: usize = 6;
 
 /// When a block runs: the headers of the loops around it, then the block itself.
 type Turn = SmallVec<[u32; 4]>;
@@ -202,8 +204,8 @@ impl<'db> Elaborator<'db> {
         if taken.len() == 2 && (frame.is_recursive || !plan.nests[block].is_empty()) {
             let outer = self.enter_path(frame, path);
             if (1..MOST_CONDITIONS).contains(&self.conditions.len()) {
-                taken.retain(|edge| self.builder.may_all_hold(self.conditions.iter().copied().chain([edge.1])));
-                self.spend(self.conditions.len().pow(2) / 4)?;
+                taken.retain(|edge| self.builder.may_all_hold(&[&self.conditions[..], &[edge.1]].concat()));
+                self.spend(STEPS_PER_CONDITION * self.conditions.len())?;
             }
             self.conditions.truncate(outer);
         }

@@ -5,8 +5,10 @@
 //! results are then arbitrary.
 
 mod calls;
+mod forms;
 mod frame;
 mod memory;
+mod modules;
 mod paths;
 
 use std::rc::Rc;
@@ -18,21 +20,29 @@ use clef_ir::{Condition, Function, Inst, Instance, Op, Scalar, SourceVariable, S
 use clef_middle::{Context, Structures};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::calls::module_logic;
 use self::frame::Plan;
 pub(crate) use self::memory::Datum;
 use self::memory::{Base, Heap, ObjectInfo};
+pub(crate) use self::modules::module_logic;
 use crate::Outcome;
 use crate::design::leaves::{Leaf, LeafKind, joined, leaves};
-use crate::logic::{Builder, Kind, Node};
+use crate::logic::{Builder, Kind, Node, Operands};
 
 pub(crate) const MOST_NODES: usize = 500_000;
 const MOST_STEPS: u32 = 5_000_000;
 
+/// What the logic is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Function,
+    Top,
+    /// A top module that holds every function itself.
+    FlatTop,
+}
+
 pub(crate) struct Elaborator<'db> {
     pub builder: Builder,
-    /// Whether it makes no modules.
-    pub is_flat: bool,
+    role: Role,
     context: Context<'db>,
     objects: Vec<ObjectInfo>,
     /// That of the path that is running.
@@ -47,10 +57,10 @@ pub(crate) struct Elaborator<'db> {
 }
 
 impl<'db> Elaborator<'db> {
-    pub fn new(context: Context<'db>, loc: Loc) -> Self {
+    pub fn new(context: Context<'db>, loc: Loc, role: Role) -> Self {
         Self {
             builder: Builder::new(loc),
-            is_flat: false,
+            role,
             context,
             objects: Vec::new(),
             heap: Heap::default(),
@@ -79,9 +89,17 @@ impl<'db> Elaborator<'db> {
         self.refuse("logic cannot have this effect", "`Step` can only compute the next state and the outputs")
     }
 
+    pub fn is_exhausted(&self) -> bool {
+        self.steps > MOST_STEPS || self.builder.logic.nodes.len() > MOST_NODES
+    }
+
+    pub fn has_modules(&self) -> bool {
+        self.builder.logic.nodes.values().any(|data| matches!(data.kind, Kind::Call(_)))
+    }
+
     fn spend(&mut self, steps: usize) -> Outcome<()> {
         self.steps = self.steps.saturating_add(steps as u32);
-        if self.steps > MOST_STEPS || self.builder.logic.nodes.len() > MOST_NODES {
+        if self.is_exhausted() {
             let hint = format!(
                 "a cycle can hold {MOST_NODES} operations, from {MOST_STEPS} steps of unrolling: \
                  keep a counter in the state, and do one round in each cycle"
@@ -93,7 +111,7 @@ impl<'db> Elaborator<'db> {
 
     /// Any instruction but a call. None if it always traps.
     fn execute(&mut self, function: &Function, inst: &Inst, operands: &[Datum]) -> Outcome<Option<Datum>> {
-        let wires = || operands.iter().filter_map(Datum::as_wire).collect::<crate::logic::Operands>();
+        let wires = || operands.iter().filter_map(Datum::as_wire).collect::<Operands>();
         let node = match inst.op {
             Op::Binary(op) => self.builder.operation(Kind::Binary(op), inst.ty, &wires()),
             Op::Convert => self.builder.operation(Kind::Convert, inst.ty, &wires()),
@@ -143,7 +161,7 @@ impl<'db> Elaborator<'db> {
     }
 
     fn describe(&mut self, variable: SourceVariable, loc: Loc, data: &[Datum]) {
-        if !calls::is_shown(loc.def) {
+        if !modules::is_shown(loc.def) {
             return;
         }
         for (path, node) in self.paths_of(variable.name.as_str(), variable.ty, data) {

@@ -10,7 +10,8 @@ use internment::Intern;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Kind, Logic, Node, NodeData, NodeValues, Operands, Refiner, Values};
+use super::refine::Assumptions;
+use super::{Kind, Logic, Node, NodeData, NodeValues, Operands, Values};
 
 pub(crate) struct Builder {
     pub logic: Logic,
@@ -19,19 +20,20 @@ pub(crate) struct Builder {
     /// What each node can be, whatever the inputs are.
     values: NodeValues,
     known: FxHashMap<(Kind, Scalar, Operands), Node>,
+    assumptions: Assumptions,
 }
 
 impl Builder {
     pub fn new(loc: Loc) -> Self {
-        Self { logic: Logic::default(), loc, values: PrimaryMap::new(), known: FxHashMap::default() }
+        Self { logic: Logic::default(), loc, values: PrimaryMap::new(), known: FxHashMap::default(), assumptions: Assumptions::default() }
     }
 
     pub fn values(&self, node: Node) -> &Values {
         &self.values[node]
     }
 
-    pub fn may_all_hold(&self, flags: impl IntoIterator<Item = Node>) -> bool {
-        Refiner::new(&self.logic, &self.values, None).may_all_hold(flags)
+    pub fn may_all_hold(&mut self, flags: &[Node]) -> bool {
+        self.assumptions.may_all_hold(&self.logic, &self.values, flags)
     }
 
     /// The first name that a node gets stays.
@@ -204,8 +206,8 @@ impl Builder {
     }
 
     /// Keeps the inputs, and what the outputs need.
-    pub fn finish(self, outputs: &[Node]) -> Logic {
-        let Logic { nodes, inputs, .. } = self.logic;
+    pub fn finish(&self, outputs: &[Node]) -> Logic {
+        let Logic { nodes, inputs, .. } = &self.logic;
         let mut is_live = vec![false; nodes.len()];
         inputs.iter().chain(outputs).for_each(|node| is_live[node.index()] = true);
         for (node, data) in nodes.iter().rev() {
@@ -213,9 +215,9 @@ impl Builder {
         }
         let mut kept = PrimaryMap::new();
         let mut renamed = SecondaryMap::with_default(Node::new(0));
-        for (node, mut data) in nodes.into_iter().filter(|(node, _)| is_live[node.index()]) {
-            data.args.iter_mut().for_each(|arg| *arg = renamed[*arg]);
-            renamed[node] = kept.push(data);
+        for (node, data) in nodes.iter().filter(|(node, _)| is_live[node.index()]) {
+            let args = data.args.iter().map(|&arg| renamed[arg]).collect();
+            renamed[node] = kept.push(NodeData { args, ..*data });
         }
         let [inputs, outputs] = [&inputs[..], outputs].map(|ends| ends.iter().map(|&node| renamed[node]).collect());
         Logic { nodes: kept, inputs, outputs }

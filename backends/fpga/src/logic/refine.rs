@@ -72,15 +72,6 @@ impl<'a> Refiner<'a> {
         (values, test.map_or(own, |&(test, _)| self.logic.nodes[test].loc))
     }
 
-    /// False only if the flags cannot all be set at once.
-    pub fn may_all_hold(mut self, flags: impl IntoIterator<Item = Node>) -> bool {
-        const BUDGET_PER_FLAG: u32 = 8;
-        flags.into_iter().all(|flag| {
-            self.budget = BUDGET_PER_FLAG;
-            self.assume(flag, true)
-        })
-    }
-
     fn support(&self, node: Node) -> u64 {
         self.supports.map_or(u64::MAX, |supports| supports[node])
     }
@@ -190,6 +181,35 @@ impl<'a> Refiner<'a> {
             let range = Interval { low: range.low.saturating_sub(offset), high: range.high.saturating_sub(offset) };
             self.narrow(base, known[base].intersection(&range.into()))
         })
+    }
+}
+
+/// The conditions of the path that was searched last, and what follows from them. The next mostly starts with the same.
+#[derive(Default)]
+pub(super) struct Assumptions {
+    /// Each with the count of the facts so far.
+    flags: Vec<(Node, usize)>,
+    facts: Vec<(Node, Values)>,
+}
+
+impl Assumptions {
+    /// False only if the flags cannot all be set at once.
+    pub fn may_all_hold(&mut self, logic: &Logic, known: &NodeValues, flags: &[Node]) -> bool {
+        const BUDGET_PER_FLAG: u32 = 8;
+        let shared = self.flags.iter().zip(flags).take_while(|&(&(earlier, _), &flag)| earlier == flag).count();
+        self.flags.truncate(shared);
+        self.facts.truncate(self.flags.last().map_or(0, |&(_, count)| count));
+
+        let mut refiner = Refiner { facts: std::mem::take(&mut self.facts), ..Refiner::new(logic, known, None) };
+        for &flag in &flags[shared..] {
+            refiner.budget = BUDGET_PER_FLAG;
+            if !refiner.assume(flag, true) {
+                break;
+            }
+            self.flags.push((flag, refiner.facts.len()));
+        }
+        self.facts = refiner.facts;
+        self.flags.len() == flags.len()
     }
 }
 

@@ -39,6 +39,14 @@ fn code_without_a_bound_or_with_an_effect_is_refused() {
 }
 
 #[test]
+fn nested_loops_to_wires_that_unroll_too_far_are_refused_through_any_calls() {
+    let loops = (0..3).map(|depth| format!("(for i{depth} in 1 .. (n >>> {depth}) &&& 255 do ")).collect::<String>();
+    let inner = format!("let inner (n: int) = let t = ref n in {loops}t.Value <- t.Value * 3 + i0))); t.Value");
+    let callers = "let middle (n: int) = inner n + 1\nlet outer (n: int) = middle n + 2";
+    assert_refused(&format!("{inner}\n{callers}"), "0", "fun s (n: int) -> s + outer n", "E0330", "too much logic");
+}
+
+#[test]
 fn state_outside_the_design_or_changed_in_place_is_refused() {
     let refused =
         |declarations, message| assert_refused_at(3, &design(declarations, "0", "fun s () -> f s"), "E0330", message);
