@@ -2,7 +2,7 @@
 
 use clef_front::Loc;
 use clef_ir::foreign::{CSignatureData, CValue, Leaf, LeafKind};
-use clef_ir::{Callee, Instance, Op, Scalar, Symbol};
+use clef_ir::{Callee, Instance, Op, Symbol};
 
 use crate::Program;
 use crate::signature::Signature;
@@ -43,8 +43,7 @@ impl Program {
         let params: Vec<String> =
             names.iter().zip(&leaves).map(|(name, leaf)| format!("{name}: {}", self.c_type(leaf))).collect();
         let arguments = out.taken_from_c(&leaves, &names).join(", ");
-        let (callee, code) =
-            self.functions().find(|found| found.0 == Symbol::Function(function)).expect("it is reached");
+        let (callee, code) = (Symbol::Function(function), self.code(function));
         let call = format!("func.call @{}({arguments}) : {}", self.name(callee), Signature::of(self, &code.function));
         let results = out.values(call, code.function.results.len());
         let (result, ty) =
@@ -82,20 +81,15 @@ impl Operations<'_> {
     fn taken_from_c(&mut self, leaves: &[Leaf], given: &[String]) -> Vec<String> {
         let mut values = Vec::new();
         for (leaf, value) in leaves.iter().zip(given) {
-            let (ty, stored) = (self.program.type_of(leaf.scalar), self.program.stored_type(leaf.scalar));
+            let ty = self.program.type_of(leaf.scalar);
             if leaf.kind == LeafKind::Nullable {
                 let null = self.constant(0, ty);
                 let is_some = self.binary("cmpi ne,", value, &null, ty);
                 values.push(self.cast("extui", &is_some, "i1", "i32"));
             }
             let bits = self.cast("bitcast", value, &self.program.c_type(leaf), ty);
-            let low = self.cast("trunci", &bits, ty, stored);
-            values.push(self.cast(
-                if matches!(leaf.scalar, Scalar::I8 | Scalar::I16) { "extsi" } else { "extui" },
-                &low,
-                stored,
-                ty,
-            ));
+            let low = self.narrowed(&bits, leaf.scalar);
+            values.push(self.widened(&low, leaf.scalar));
         }
         values
     }

@@ -125,6 +125,13 @@ impl Program {
         &self.symbols[&symbol].name
     }
 
+    pub(crate) fn code(&self, instance: Instance) -> &Finished {
+        let Contents::Code(code) = &self.symbols[&Symbol::Function(instance)].contents else {
+            unreachable!("a function has code");
+        };
+        code
+    }
+
     /// Every function, with the errors that count now that it is reached.
     pub fn functions(&self) -> impl Iterator<Item = (Symbol, &Finished)> {
         self.symbols.iter().filter_map(|(&symbol, item)| match &item.contents {

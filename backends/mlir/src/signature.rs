@@ -85,7 +85,7 @@ pub(crate) fn in_memory(values: &[Scalar]) -> Shape {
 impl Program {
     /// The buffer for arguments, with room for those of every function and call.
     pub(crate) fn buffer_symbol(&self) -> Symbol {
-        let words = self.functions().map(|(_, code)| self.buffered_words(&code.function)).max().unwrap_or(0);
+        let words = self.most_buffered_words();
         Symbol::reserved(DefId::library("ClefStartup", "arguments"), 0, in_memory(&[Scalar::I32]), words)
     }
 
@@ -98,10 +98,14 @@ impl Program {
             words = words.max(self.buffered_words(&code.function));
             reached.extend(mentioned_in(&code.function));
             if code.function.calls().any(|(callee, _)| matches!(callee, Callee::Indirect(_))) {
-                return self.functions().map(|(_, code)| self.buffered_words(&code.function)).max().unwrap_or(0);
+                return self.most_buffered_words();
             }
         }
         words
+    }
+
+    fn most_buffered_words(&self) -> u32 {
+        self.functions().map(|(_, code)| self.buffered_words(&code.function)).max().unwrap_or(0)
     }
 
     fn buffered_words(&self, function: &Function) -> u32 {

@@ -130,12 +130,9 @@ fn has_report(context: Context, outputs: Option<Ty>) -> bool {
     })
 }
 
-/// Hardware has no start-up code, so each module-level value has to be known in the compiler.
 pub(crate) fn not_constant(def: DefId, stop: Stop) -> Box<Diagnostic<Loc>> {
-    let (place, why) = stop.cause();
     let hint = "hardware runs nothing at start-up: build it from constants, or move it into a function";
-    let found = Diagnostic::new(Code::NotConstant, Loc::head(def), "this cannot be computed at compile time", hint);
-    Box::new(if place.def.file.is_library() { found } else { found.related(place, why) })
+    Box::new(clef_lowering::not_constant(def, stop, hint))
 }
 
 struct StepShape {

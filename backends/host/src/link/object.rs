@@ -1,8 +1,9 @@
 //! The program as an object for the system's linker.
 
+use clef_lowering::undefined_symbol;
 use object::write::{Object, Relocation, Symbol, SymbolSection};
 use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf,
+    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolKind, SymbolScope, elf,
 };
 
 use super::{Address, DATA, Placed, Program, TEXT, ZEROED};
@@ -27,7 +28,7 @@ impl Program {
             kind: if placed.section == TEXT { SymbolKind::Text } else { SymbolKind::Data },
             scope: SymbolScope::Compilation,
             section: SymbolSection::Section(sections[placed.section]),
-            ..undefined(&placed.name)
+            ..undefined_symbol(&placed.name)
         };
         self.named_symbols().for_each(|placed| _ = file.add_symbol(defined(placed)));
         file.add_symbol(Symbol { name: "main".into(), scope: SymbolScope::Dynamic, ..defined(&self.symbols[0]) });
@@ -35,7 +36,7 @@ impl Program {
             for found in &section.relocations {
                 let symbol = match found.target {
                     Address::Within(index) => file.section_symbol(sections[index]),
-                    Address::Outside(name) => file.add_symbol(undefined(name.as_str())),
+                    Address::Outside(name) => file.add_symbol(undefined_symbol(name.as_str())),
                 };
                 let flags = RelocationFlags::Elf { r_type: self.relocation_type(found.kind, found.target) };
                 let relocation = Relocation { offset: found.offset.into(), symbol, addend: found.addend, flags };
@@ -75,18 +76,5 @@ impl Program {
             (RelocationKind::Page21, _) => elf::R_AARCH64_ADR_PREL_PG_HI21,
             (RelocationKind::InPage12, _) => elf::R_AARCH64_ADD_ABS_LO12_NC,
         }
-    }
-}
-
-fn undefined(name: &str) -> Symbol {
-    Symbol {
-        name: name.replace('\0', "").into(),
-        value: 0,
-        size: 0,
-        kind: SymbolKind::Text,
-        scope: SymbolScope::Dynamic,
-        weak: false,
-        section: SymbolSection::Undefined,
-        flags: SymbolFlags::None,
     }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use clef_ir::foreign::Foreign;
 use clef_ir::{Boundary, Symbol};
+use clef_lowering::undefined_symbol;
 use object::write::{self, Object, SectionId, SymbolId, SymbolSection};
 use object::{
-    BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf,
+    BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionKind, SymbolKind, SymbolScope, elf,
 };
 use rustc_hash::FxHashMap;
 
@@ -28,7 +29,7 @@ pub fn relocatable<'a>(
     }
     for (name, symbol) in globals {
         let local = writer.file.symbol(writer.placed[symbol].1);
-        let global = write::Symbol { value: local.value, size: local.size, section: local.section, ..undefined(name) };
+        let global = write::Symbol { value: local.value, size: local.size, section: local.section, ..undefined_symbol(name) };
         writer.file.add_symbol(write::Symbol { kind: SymbolKind::Text, ..global });
     }
     ordered.values().for_each(|&(symbol, fragment)| writer.relocate(symbol, fragment));
@@ -108,7 +109,7 @@ impl Writer<'_> {
             let target = match relocation.target {
                 Symbol::Foreign(foreign) if let Foreign::Import(import) = *foreign => {
                     let name = import.symbol.as_str();
-                    self.file.symbol_id(name.as_bytes()).unwrap_or_else(|| self.file.add_symbol(undefined(name)))
+                    self.file.symbol_id(name.as_bytes()).unwrap_or_else(|| self.file.add_symbol(undefined_symbol(name)))
                 }
                 target => self.placed[&target].1,
             };
@@ -119,20 +120,7 @@ impl Writer<'_> {
     }
 }
 
-fn undefined(name: &str) -> write::Symbol {
-    write::Symbol {
-        name: name.replace('\0', "").into(),
-        value: 0,
-        size: 0,
-        kind: SymbolKind::Text,
-        scope: SymbolScope::Dynamic,
-        weak: false,
-        section: SymbolSection::Undefined,
-        flags: SymbolFlags::None,
-    }
-}
-
 fn local(name: &str, section: SectionId, value: u32) -> write::Symbol {
     let (scope, section) = (SymbolScope::Compilation, SymbolSection::Section(section));
-    write::Symbol { value: value.into(), kind: SymbolKind::Label, scope, section, ..undefined(name) }
+    write::Symbol { value: value.into(), kind: SymbolKind::Label, scope, section, ..undefined_symbol(name) }
 }

@@ -99,15 +99,6 @@ pub(super) fn kernel_code<'db>(db: &'db dyn Db, key: KernelKey<'db>) -> Outcome<
     })
 }
 
-impl Program {
-    pub(super) fn code(&self, instance: Instance) -> &Finished {
-        let Contents::Code(code) = &self.symbols[&Symbol::Function(instance)].contents else {
-            unreachable!("a function has code");
-        };
-        code
-    }
-}
-
 /// The innermost place that a user wrote, among `loc` and the calls that it was inlined by.
 pub(super) fn users_place(loc: Loc) -> Option<Loc> {
     let mut outwards = std::iter::successors(Some(loc), |inner| inner.inlined_by.map(|call| call.at()));

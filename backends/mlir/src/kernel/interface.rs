@@ -144,10 +144,7 @@ fn interface(context: Context, def: DefId) -> Result<Interface, Box<Error>> {
 }
 
 pub(super) fn not_constant(def: DefId, stop: Stop) -> Error {
-    let (place, why) = stop.cause();
-    let hint = "a kernel runs nothing at start-up: build it from constants";
-    let error = Error::new(Code::NotConstant, Loc::head(def), "this cannot be computed at compile time", hint);
-    if place.def.file.is_library() { error } else { error.related(place, why) }
+    clef_lowering::not_constant(def, stop, "a kernel runs nothing at start-up: build it from constants")
 }
 
 #[salsa::tracked]

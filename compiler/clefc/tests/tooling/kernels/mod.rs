@@ -18,9 +18,9 @@ fn fixture(name: &str) -> String {
 
 /// The shared library of a fixture in C++.
 fn stand_in(source: &str) -> Vec<u8> {
-    let folder = Folder::with(&[(source, &fixture(source))]);
+    let (folder, source) = (Folder::with(&[]), repository(&format!("fixtures/kernels/{source}")));
     let options = ["-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror"];
-    folder.tool("g++", &[&options[..], &[source, "-o", "library"]].concat()).quietly();
+    folder.tool("g++", &[&options[..], &[&source, "-o", "library"]].concat()).quietly();
     folder.read("library")
 }
 
