@@ -5,6 +5,7 @@
 //! results are then arbitrary.
 
 mod calls;
+mod choice;
 mod forms;
 mod frame;
 mod memory;

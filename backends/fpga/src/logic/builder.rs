@@ -25,7 +25,13 @@ pub(crate) struct Builder {
 
 impl Builder {
     pub fn new(loc: Loc) -> Self {
-        Self { logic: Logic::default(), loc, values: PrimaryMap::new(), known: FxHashMap::default(), assumptions: Assumptions::default() }
+        Self {
+            logic: Logic::default(),
+            loc,
+            values: PrimaryMap::new(),
+            known: FxHashMap::default(),
+            assumptions: Assumptions::default(),
+        }
     }
 
     pub fn values(&self, node: Node) -> &Values {

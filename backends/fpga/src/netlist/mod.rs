@@ -3,6 +3,7 @@
 //! The operands of a gate have its own width, but for those of a comparison, which have each other's, a multiplexer's
 //! flag and a table's index. No gate divides, and none can give an unknown bit.
 
+mod area;
 mod arithmetic;
 mod chains;
 mod narrow;

@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::arithmetic::signed_digits;
+use super::area::{node_area, table_area};
 use crate::logic::{Kind, Logic, Node, NodeValues, Operands, Values, bits_of};
 
 const MOST_INDEX_BITS: u32 = 10;
@@ -28,6 +28,15 @@ pub(super) struct Tabulated {
     /// The first has the lowest bits of the index.
     pub leaves: Vec<(Node, Code)>,
     pub entries: Vec<i64>,
+}
+
+impl Tabulated {
+    /// For a value of each leaf.
+    fn entry(&self, numbers: &[i64]) -> i64 {
+        let codes = self.leaves.iter().map(|(_, code)| code).zip(numbers);
+        let index = codes.rfold(0, |index, (code, &number)| index << code.bits.len() | code.of(number));
+        self.entries[index]
+    }
 }
 
 /// Bits that tell a node's values apart.
@@ -122,7 +131,7 @@ impl<'a> Plan<'a> {
     }
 
     fn visit(&mut self, node: Node) {
-        self.areas[node] = self.area(node);
+        self.areas[node] = node_area(self.logic, &self.values, node);
         let mut cuts = self.cuts_of(node);
         let candidates: Vec<_> = cuts.iter().filter_map(|cut| self.try_cut(node, cut)).collect();
         if let Some((_, area, table)) = candidates.into_iter().max_by_key(|&(gain, ..)| gain) {
@@ -235,13 +244,7 @@ impl<'a> Plan<'a> {
             let cell = |row: usize| {
                 let operands: SmallVec<[i64; 4]> = inputs.iter().map(|column| column[row]).collect();
                 match table {
-                    Some(table) => {
-                        let codes = table.leaves.iter().zip(operands);
-                        Some(
-                            table.entries[codes
-                                .rfold(0, |index, ((_, code), number)| index << code.bits.len() | code.of(number))],
-                        )
-                    }
+                    Some(table) => Some(table.entry(&operands)),
                     None if operands.is_empty() => self.values[member].only(),
                     None => data.kind.evaluate(data.ty, &operands),
                 }
@@ -251,56 +254,4 @@ impl<'a> Plan<'a> {
         }
         Tabulated { entries: columns.remove(&cone[cone.len() - 1]).unwrap_or_default(), leaves }
     }
-
-    fn area(&self, node: Node) -> u32 {
-        let (data, width) = (&self.logic.nodes[node], self.values[node].width());
-        let operand = |index: usize| &self.values[data.args[index]];
-        let constant = data.args.iter().rev().find_map(|&arg| self.values[arg].only()).map(i64::unsigned_abs);
-        let adders = |number: u64| signed_digits(number.into()).len().saturating_sub(1) as u32;
-        match (data.kind, constant) {
-            (Kind::Binary(BinaryOp::Add | BinaryOp::Subtract), _) => width,
-            (Kind::Binary(BinaryOp::Multiply), Some(factor)) => adders(factor) * (operand(0).width() + 2).min(width),
-            (Kind::Binary(BinaryOp::Multiply), None) => 2 * operand(0).width() * operand(1).width(),
-            (Kind::Binary(op), _) if op.is_division() => match operand(1).only().map(i64::unsigned_abs) {
-                Some(divisor) if divisor.is_power_of_two() => u32::from(operand(0).is_signed()) * operand(0).width(),
-                Some(divisor) => 2 * operand(0).width() * bits_of((operand(0).count() / divisor.max(1)).into()).min(4),
-                None => 2 * operand(0).width() * (operand(1).width() + 1),
-            },
-            (Kind::Binary(op), _) if op.is_shift() && operand(1).only().is_none() => width * operand(1).width(),
-            (Kind::Binary(_), None) | (Kind::Mux, Some(_)) => width / 4,
-            (Kind::Compare(_), _) => operand(0).width().max(operand(1).width()).div_ceil(2),
-            (Kind::Mux, None) => width,
-            (Kind::Select, _) => width * data.args.len() as u32 * 2 / 3,
-            (Kind::Table(entries), _) => table_area(&entries, width),
-            _ => 0,
-        }
-    }
-}
-
-/// As a decision diagram: one LUT for each distinct function of the low four index bits, and most of one for each
-/// choice above them.
-fn table_area(entries: &[i64], width: u32) -> u32 {
-    const LUT_ENTRIES: usize = 16;
-    let (mut leaves, mut choices) = (FxHashMap::default(), FxHashMap::default());
-    for bit in 0..width {
-        let mut leaf = |chunk: &[i64]| {
-            let function = chunk.iter().fold(0u16, |bits, entry| bits << 1 | (entry >> bit & 1) as u16);
-            let is_constant = function == 0 || function.count_ones() as usize == chunk.len();
-            leaves.insert(function, !is_constant);
-            usize::from(function)
-        };
-        let mut level: Vec<usize> = entries.chunks(LUT_ENTRIES).map(&mut leaf).collect();
-        while level.len() > 1 {
-            let mut choice = |pair: &[usize]| {
-                let fresh = (1 << LUT_ENTRIES) + choices.len();
-                if pair[0] == pair[pair.len() - 1] {
-                    pair[0]
-                } else {
-                    *choices.entry((pair[0], pair[1])).or_insert(fresh)
-                }
-            };
-            level = level.chunks(2).map(&mut choice).collect();
-        }
-    }
-    (leaves.into_values().filter(|&is_logic| is_logic).count() + choices.len() * 3 / 4) as u32
 }

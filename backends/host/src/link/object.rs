@@ -2,9 +2,7 @@
 
 use clef_lowering::undefined_symbol;
 use object::write::{Object, Relocation, Symbol, SymbolSection};
-use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolKind, SymbolScope, elf,
-};
+use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolKind, SymbolScope, elf};
 
 use super::{Address, DATA, Placed, Program, TEXT, ZEROED};
 use crate::Processor;

@@ -7,6 +7,7 @@ mod foreign;
 mod numbers;
 mod settings;
 mod sums;
+mod vectors;
 
 use clef_ir::foreign::CSignatureData;
 use clef_ir::{Function, Instance, Op, Value};

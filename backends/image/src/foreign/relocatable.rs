@@ -6,9 +6,7 @@ use clef_ir::foreign::Foreign;
 use clef_ir::{Boundary, Symbol};
 use clef_lowering::undefined_symbol;
 use object::write::{self, Object, SectionId, SymbolId, SymbolSection};
-use object::{
-    BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionKind, SymbolKind, SymbolScope, elf,
-};
+use object::{BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionKind, SymbolKind, SymbolScope, elf};
 use rustc_hash::FxHashMap;
 
 use crate::{Architecture, Fragment};
@@ -29,7 +27,8 @@ pub fn relocatable<'a>(
     }
     for (name, symbol) in globals {
         let local = writer.file.symbol(writer.placed[symbol].1);
-        let global = write::Symbol { value: local.value, size: local.size, section: local.section, ..undefined_symbol(name) };
+        let global =
+            write::Symbol { value: local.value, size: local.size, section: local.section, ..undefined_symbol(name) };
         writer.file.add_symbol(write::Symbol { kind: SymbolKind::Text, ..global });
     }
     ordered.values().for_each(|&(symbol, fragment)| writer.relocate(symbol, fragment));

@@ -2,7 +2,7 @@
 //!
 //! | Query | Module | Gives |
 //! |---|---|---|
-//! | `kernel_interface`, `kernel_shape` | `interface` | The function and its types; the elements and the grain |
+//! | `kernel_interface`, `kernel_shape` | `interface`, `shape` | The function and its types; the elements and the grain |
 //! | `kernel_function`, `kernel_code` | `code` | The IR of each function, checked by `purity`; their text, with `traps` as results and `addresses` in a pool |
 //! | `tile_array` | `npu` | Tiles, FIFOs, cores and transfers around that code |
 //! | `gpu_launch` | `gpu` | The `gpu.func` around it |
@@ -15,6 +15,7 @@ mod gpu;
 mod interface;
 mod npu;
 mod purity;
+mod shape;
 mod toolchain;
 mod traps;
 
@@ -80,7 +81,7 @@ impl<'db> Kernel<'db> {
     pub fn new(db: &'db dyn Db, def: DefId, accelerator: Accelerator) -> Outcome<Self> {
         let key = KernelKey::new(db, def, accelerator);
         let interface = found(interface::kernel_interface(db, DefKey::new(db, def)))?;
-        let shape = || found(interface::kernel_shape(db, DefKey::new(db, def)));
+        let shape = || found(shape::kernel_shape(db, DefKey::new(db, def)));
         purity::check_start_up(db, accelerator)?;
         let code = found(code::kernel_code(db, key))?;
         let (dispatch, elements) = if accelerator.is_gpu() {

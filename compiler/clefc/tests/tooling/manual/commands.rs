@@ -56,7 +56,8 @@ fn listed_after(heading: &str, help: &str) -> Vec<String> {
 
 /// Gives how many have run.
 fn run_all(topic: &str, commands: &[String]) -> usize {
-    let runnable: Vec<&String> = commands.iter().filter(|&command| NOT_RUN.iter().all(|row| row.0 != command)).collect();
+    let runnable: Vec<&String> =
+        commands.iter().filter(|&command| NOT_RUN.iter().all(|row| row.0 != command)).collect();
     if runnable.is_empty() {
         return 0;
     }

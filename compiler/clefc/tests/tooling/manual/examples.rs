@@ -6,7 +6,8 @@ use super::{examples, fenced, indented, pages, text_of};
 use crate::folder::{CLEFC, Folder, printing, repository};
 
 /// The tests of these subjects build every example of the page.
-const PAGES_OF_OTHER_TESTS: [&str; 7] = ["debugging", "firmware", "hardware", "interrupts", "language", "memory", "registers"];
+const PAGES_OF_OTHER_TESTS: [&str; 7] =
+    ["debugging", "firmware", "hardware", "interrupts", "language", "memory", "registers"];
 
 /// A page, the number of an example on it, and the program that has it.
 const EXCERPTS: [(&str, usize, &str); 7] = [
@@ -24,7 +25,8 @@ const BUILT_ALONE: [(&str, usize); 3] = [("docs/kernels.md", 1), ("docs/bindings
 
 #[test]
 fn every_example_has_a_test() {
-    let single: Vec<(&str, usize)> = EXCERPTS.iter().map(|&(page, index, _)| (page, index)).chain(BUILT_ALONE).collect();
+    let single: Vec<(&str, usize)> =
+        EXCERPTS.iter().map(|&(page, index, _)| (page, index)).chain(BUILT_ALONE).collect();
     let is_tested_whole = |page: &String| PAGES_OF_OTHER_TESTS.iter().any(|name| *page == format!("docs/{name}.md"));
     for page in pages().into_iter().filter(|page| !is_tested_whole(page)) {
         for index in 0..examples(&page).len() {
@@ -52,7 +54,8 @@ fn the_steps_for_a_new_chip_give_an_image() {
     folder.tool(CLEFC, &["bind", &repository("fixtures/bindings/widget.svd"), "--out", "chip"]).succeeds();
     let completed = folder.text("chip/Board.clef").replace("0<Hz>", "8_000_000<Hz>").replace("Size = 0", "Size = 8192");
     folder.write("chip/Board.clef", completed);
-    folder.write("app.fidproj", format!("build.sources = ['src/Main.clef']\n{}", fenced("docs/bindings.md", "toml")[0]));
+    folder
+        .write("app.fidproj", format!("build.sources = ['src/Main.clef']\n{}", fenced("docs/bindings.md", "toml")[0]));
     folder.clefc("build --warnaserror").succeeds();
 }
 

@@ -39,7 +39,8 @@ pub fn examples(page: &str) -> Vec<String> {
 fn indented(page: &str, start: &str) -> String {
     let text = text_of(page);
     let lines = text.lines().skip_while(|line| !line.starts_with(&format!("    {start}")));
-    let block: Vec<&str> = lines.map_while(|line| line.strip_prefix("    ").or(line.is_empty().then_some(""))).collect();
+    let block: Vec<&str> =
+        lines.map_while(|line| line.strip_prefix("    ").or(line.is_empty().then_some(""))).collect();
     assert!(!block.is_empty(), "{page} has no `{start}`");
     block.join("\n")
 }
