@@ -105,9 +105,10 @@ impl Builder<'_> {
     fn store_result(&mut self, value: &CValue, room: Value, packed: &[Value]) {
         if value.leaves.iter().any(|leaf| leaf.scalar.bits() >= 32) {
             let shape = Shape::uniform(ShapeClass::Record, &units(value));
-            return (0..)
-                .zip(packed)
-                .for_each(|(field, &unit)| _ = self.emit(Op::Store(shape, field), Scalar::I32, &[room, unit]));
+            for (field, &unit) in (0..).zip(packed) {
+                self.emit(Op::Store(shape, field), Scalar::I32, &[room, unit]);
+            }
+            return;
         }
         let shape = Shape::uniform(ShapeClass::Record, &vec![Scalar::U8; value.size as usize]);
         for offset in 0..value.size {
@@ -130,19 +131,19 @@ impl Builder<'_> {
             if value.leaves.len() == 1 {
                 return Args::from_elem(bits, 1);
             } else if let Scalar::I8 | Scalar::I16 = leaf.scalar {
-                bits =
-                    self.emit(Op::Convert, if leaf.scalar == Scalar::I8 { Scalar::U8 } else { Scalar::U16 }, &[bits]);
+                let unsigned = if leaf.scalar == Scalar::I8 { Scalar::U8 } else { Scalar::U16 };
+                bits = self.emit(Op::Convert, unsigned, &[bits]);
             }
             if units[0] == Scalar::I64 && leaf.scalar != Scalar::I64 {
                 bits = self.emit(Op::ZeroExtend, Scalar::I64, &[bits]);
             }
             let size = units[0].bits() / 8;
-            let (placed, unit) =
-                (self.shifted(BinaryOp::ShiftLeft, bits, leaf.offset % size), (leaf.offset / size) as usize);
-            packed[unit] = Some(
-                packed[unit]
-                    .map_or(placed, |earlier| self.emit(Op::Binary(BinaryOp::Or), units[0], &[earlier, placed])),
-            );
+            let placed = self.shifted(BinaryOp::ShiftLeft, bits, leaf.offset % size);
+            let unit = &mut packed[(leaf.offset / size) as usize];
+            *unit = Some(match *unit {
+                Some(earlier) => self.emit(Op::Binary(BinaryOp::Or), units[0], &[earlier, placed]),
+                None => placed,
+            });
         }
         packed.into_iter().zip(units).map(|(unit, ty)| unit.unwrap_or_else(|| self.function.integer(0, ty))).collect()
     }
@@ -152,11 +153,8 @@ impl Builder<'_> {
         for leaf in &value.leaves {
             let (mut bits, size) = (given[0], self.function[given[0]].ty.computed().bits() / 8);
             if value.leaves.len() > 1 {
-                bits = self.shifted(
-                    BinaryOp::ShiftRightUnsigned,
-                    given[(leaf.offset / size) as usize],
-                    leaf.offset % size,
-                );
+                let unit = given[(leaf.offset / size) as usize];
+                bits = self.shifted(BinaryOp::ShiftRightUnsigned, unit, leaf.offset % size);
             }
             if leaf.scalar.bits() < 8 * size {
                 bits = self.emit(Op::Convert, leaf.scalar, &[bits]);

@@ -117,8 +117,8 @@ impl Names {
     }
 }
 
-pub(crate) fn manifest(name: &str, sources: &[(String, String)], more: &str) -> (String, String) {
+pub(crate) fn manifest(name: &str, sources: &[(String, String)]) -> (String, String) {
     let listed: String = sources.iter().map(|(file, _)| format!("    \"{file}\",\n")).collect();
-    let text = format!("# {GENERATED}.\n[package]\nname = \"{name}\"\n\n[build]\nsources = [\n{listed}]\n{more}");
+    let text = format!("# {GENERATED}.\n[package]\nname = \"{name}\"\n\n[build]\nsources = [\n{listed}]\n");
     (format!("{name}.fidproj"), text)
 }

@@ -55,7 +55,11 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Timings {
             return;
         };
         let elapsed = began.elapsed();
-        OPEN.with_borrow_mut(|open| open.last_mut().into_iter().for_each(|outer| outer.1 += elapsed));
+        OPEN.with_borrow_mut(|open| {
+            if let Some((_, inner)) = open.last_mut() {
+                *inner += elapsed;
+            }
+        });
         let mut totals = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let total = totals.entry(metadata.name()).or_default();
         *total = (total.0 + 1, total.1 + elapsed.saturating_sub(inner));

@@ -121,8 +121,8 @@ impl Spreader<'_> {
         let scalars = Structures::new(self.context.view).scalars(ty);
         let mut parts: Vec<Part> = scalars.iter().map(|&ty| Part::Undefined(ty)).collect();
         for leaf in leaves(self.context.view, ty) {
-            let name =
-                Some(joined(prefix, &leaf.path)).filter(|name| !name.is_empty()).unwrap_or(self.whole.to_owned());
+            let path = joined(prefix, &leaf.path);
+            let name = if path.is_empty() { self.whole.to_owned() } else { path };
             let pins = outer_pins.or(leaf.pins.as_ref());
             let (width, is_signed, cases) = match leaf.kind {
                 LeafKind::Number(number) => (number.bits(), number.is_signed(), None),

@@ -20,7 +20,9 @@ pub(super) fn circt<'db>(db: &'db dyn Db, unit: UnitKey<'db>) -> String {
     let text = format!("  hw.module @{}({}) {{\n", own.name, commas(clock.chain(inputs).chain(outputs)));
     let mut writer = Writer { netlist, names: Names::inside(own), values: SecondaryMap::new(), text };
     for (index, port) in &own.inputs {
-        netlist.inputs[*index].into_iter().for_each(|wire| writer.values[wire] = format!("%{}", port.name));
+        if let Some(wire) = netlist.inputs[*index] {
+            writer.values[wire] = format!("%{}", port.name);
+        }
     }
     for (wire, gate) in &netlist.gates {
         writer.values[wire] = match gate.op {
@@ -36,10 +38,9 @@ pub(super) fn circt<'db>(db: &'db dyn Db, unit: UnitKey<'db>) -> String {
             }
         };
     }
-    netlist
-        .flip_flops
-        .iter()
-        .for_each(|flip_flop| writer.flip_flop(flip_flop, own.clock.as_deref().unwrap_or_default()));
+    for flip_flop in &netlist.flip_flops {
+        writer.flip_flop(flip_flop, own.clock.as_deref().unwrap_or_default());
+    }
     let outputs: Vec<Wire> = netlist.outputs.iter().map(|output| output.wire).collect();
     let results = if outputs.is_empty() { String::new() } else { format!(" {}", writer.typed(&outputs)) };
     format!("{}    hw.output{results}\n  }}\n", writer.text)

@@ -119,7 +119,9 @@ impl Writer<'_> {
         self.text = format!("module {} (\n{}\n);\n", header.name, ports.join(",\n"));
 
         for (index, port) in &header.inputs {
-            self.netlist.inputs[*index].into_iter().for_each(|wire| self.bind(wire, port.name.clone()));
+            if let Some(wire) = self.netlist.inputs[*index] {
+                self.bind(wire, port.name.clone());
+            }
         }
         for &FlipFlop { wire, initial, .. } in &self.netlist.flip_flops {
             let (name, width) = (self.name_of(wire), self.netlist.gates[wire].width);
@@ -134,7 +136,9 @@ impl Writer<'_> {
         for (output, port) in self.netlist.outputs.iter().zip(&header.outputs) {
             self.line(&format!("assign {} = {};", port.name, self.terms[output.wire].text));
         }
-        header.clock.iter().for_each(|clock| self.flip_flops(clock));
+        if let Some(clock) = &header.clock {
+            self.flip_flops(clock);
+        }
         for unused in std::mem::take(&mut self.unused).chunks(UNUSED_PER_LINE) {
             let name = self.names.unique("unused");
             self.line(&format!("wire {name} = &{{1'b0, {}}};", unused.join(", ")));
@@ -167,7 +171,9 @@ impl Writer<'_> {
     fn bind(&mut self, wire: Wire, name: String) {
         let (bits, mut low) = (&self.uses.of[wire].bits, 0);
         for run in bits.chunk_by(bool::eq) {
-            self.unused.extend((!run[0]).then(|| part(&name, bits.len() as u32, low, run.len() as u32)));
+            if !run[0] {
+                self.unused.push(part(&name, bits.len() as u32, low, run.len() as u32));
+            }
             low += run.len() as u32;
         }
         self.terms[wire] = Term { text: name, needs_parentheses: false };

@@ -89,7 +89,10 @@ impl Logic {
     /// The other operand of `node`, if it is this operation with a constant.
     pub fn with_constant(&self, node: Node, op: BinaryOp) -> Option<(Node, i64)> {
         let NodeData { kind, args, .. } = &self.nodes[node];
-        (*kind == Kind::Binary(op)).then(|| Some((args[0], self.constant(args[1])?)))?
+        if *kind != Kind::Binary(op) {
+            return None;
+        }
+        Some((args[0], self.constant(args[1])?))
     }
 
     /// `node` as another plus a constant, where the sum cannot wrap.

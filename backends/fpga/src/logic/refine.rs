@@ -35,7 +35,9 @@ impl<'a> Refiner<'a> {
         if *kind == Kind::Mux {
             let is_outermost = self.facts.is_empty();
             let mut arm = |is_set: bool, arm: Node| {
-                self.budget = if is_outermost { BUDGET } else { self.budget };
+                if is_outermost {
+                    self.budget = BUDGET;
+                }
                 self.assuming(args[0], is_set, |refiner| refiner.value(arm)).unwrap_or(Values::NONE)
             };
             return arm(true, args[1]).union(&arm(false, args[2]));
@@ -149,7 +151,10 @@ impl<'a> Refiner<'a> {
 
     fn flag(&self, node: Node) -> Option<bool> {
         let stated = |node| self.stated(node, self.known[node].clone()).only();
-        let opposite = || Some(stated(self.logic.with_constant(node, BinaryOp::Xor).filter(|xor| xor.1 == 1)?.0)? ^ 1);
+        let opposite = || match self.logic.with_constant(node, BinaryOp::Xor)? {
+            (inner, 1) => Some(stated(inner)? ^ 1),
+            _ => None,
+        };
         stated(node).or_else(opposite).map(|number| number == 1)
     }
 

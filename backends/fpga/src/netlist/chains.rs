@@ -37,9 +37,12 @@ impl<'a> Chains<'a> {
 
     /// The operands of the long chain that ends at `node`.
     pub fn terms(&self, node: Node) -> Option<Vec<Node>> {
+        if self.is_link[node] {
+            return None;
+        }
         let mut pending = self.logic.nodes[node].args.to_vec();
         let mut terms = Vec::new();
-        while let Some(next) = pending.pop().filter(|_| !self.is_link[node]) {
+        while let Some(next) = pending.pop() {
             if self.is_link[next] { pending.extend(&self.logic.nodes[next].args) } else { terms.push(next) }
         }
         (terms.len() >= FEWEST_TERMS).then_some(terms)

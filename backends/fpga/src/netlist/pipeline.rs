@@ -34,7 +34,11 @@ pub(super) fn stages(netlist: &Netlist, state: &[(Wire, Wire)], latency: u32, fa
         let period = short.midpoint(long);
         scheduler.schedule(&groups, period);
         let is_in_time = |wire: Wire| scheduler.stages[wire] + u32::from(scheduler.time(wire) > period) <= latency;
-        *if outputs.iter().all(|output| is_in_time(output.wire)) { &mut long } else { &mut short } = period;
+        if outputs.iter().all(|output| is_in_time(output.wire)) {
+            long = period;
+        } else {
+            short = period;
+        }
     }
     scheduler.schedule(&groups, long);
     scheduler.stages

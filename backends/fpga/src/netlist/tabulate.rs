@@ -138,7 +138,9 @@ impl<'a> Plan<'a> {
             let exact = self.values[node].intersection(&table.entries.iter().copied().collect());
             table.leaves.iter().for_each(|leaf| self.uses[leaf.0] += 1);
             self.release(node);
-            self.values[node] = if exact.count() > 1 { exact } else { self.values[node].clone() };
+            if exact.count() > 1 {
+                self.values[node] = exact;
+            }
             self.areas[node] = area;
             self.tables.insert(node, table);
             cuts = self.cuts_of(node);

@@ -148,9 +148,13 @@ impl Wiring {
         match gate.op {
             GateOp::Constant(bits) => Some(bits.unbounded_shr(bit) & 1 == 1),
             GateOp::Concat => {
-                let holds_it = |&&part: &&Wire| bit.checked_sub(self.width(part)).map(|rest| bit = rest).is_none();
-                let part = *gate.args.iter().rev().find(holds_it)?;
-                self.known_bit(part, bit)
+                for &part in gate.args.iter().rev() {
+                    match bit.checked_sub(self.width(part)) {
+                        Some(above) => bit = above,
+                        None => return self.known_bit(part, bit),
+                    }
+                }
+                None
             }
             _ => None,
         }

@@ -57,7 +57,11 @@ pub(super) fn solve(logic: &Logic, ports: Vec<Values>, registers: &[Register], d
         origins[index] = if magnitude(&written) >= magnitude(&initial[index]) { origin } else { design };
         written.union(&initial[index]).intersection(&solver.values[nodes[index]])
     };
-    (0..MOST_SHRINKING_ROUNDS).all(|_| solver.update(nodes, &mut shrink));
+    for _ in 0..MOST_SHRINKING_ROUNDS {
+        if !solver.update(nodes, &mut shrink) {
+            break;
+        }
+    }
     Solution { values: solver.values, origins }
 }
 
@@ -132,8 +136,12 @@ impl<'a> Solver<'a> {
         for &[_, limit] in candidates.into_iter().flatten().flatten().filter(is_limit) {
             let Interval { low, high } = self.values[limit].range;
             for threshold in [low, high].into_iter().flat_map(|end| [-1, 0, 1].map(|step| end.saturating_add(step))) {
-                wide.high = if threshold >= grown.high { wide.high.min(threshold) } else { wide.high };
-                wide.low = if threshold <= grown.low { wide.low.max(threshold) } else { wide.low };
+                if threshold >= grown.high {
+                    wide.high = wide.high.min(threshold);
+                }
+                if threshold <= grown.low {
+                    wide.low = wide.low.max(threshold);
+                }
             }
         }
         let low = if grown.low < before.low { wide.low } else { grown.low };

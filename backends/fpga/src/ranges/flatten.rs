@@ -42,7 +42,10 @@ struct Flattener<'db> {
 impl Flattener<'_> {
     /// The outputs. None past the limit of size.
     fn instance(&mut self, module: Option<Module>, logic: &Logic, inputs: &[Node]) -> Option<Vec<Node>> {
-        self.size = Some(self.size + logic.nodes.len()).filter(|&size| size <= MOST_NODES)?;
+        self.size += logic.nodes.len();
+        if self.size > MOST_NODES {
+            return None;
+        }
         let mut flat: Vec<Node> = Vec::with_capacity(logic.nodes.len());
         let mut results: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
         for (node, data) in &logic.nodes {
@@ -59,7 +62,9 @@ impl Flattener<'_> {
                 }
                 kind => self.builder.operation(kind, data.ty, &args),
             };
-            data.name.into_iter().for_each(|name| self.builder.name(made, || name));
+            if let Some(name) = data.name {
+                self.builder.name(made, || name);
+            }
             flat.push(made);
         }
         let outputs = logic.outputs.iter().map(|output| flat[output.index()]).collect();

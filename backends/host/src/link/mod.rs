@@ -75,10 +75,9 @@ impl Program {
         let mut lines = SourceLines::new(db);
         let debug = dwarf::sections(&program, &rows, &mut lines);
         program.add_places(pieces, &rows, &mut lines);
-        pieces
-            .values()
-            .enumerate()
-            .for_each(|(index, piece)| program.add_relocations(index, piece, |symbol| pieces.get_index_of(&symbol)));
+        for (index, piece) in pieces.values().enumerate() {
+            program.add_relocations(index, piece, |symbol| pieces.get_index_of(&symbol));
+        }
         program.sections.extend(debug);
         (program.sections.iter().map(|section| section.size).sum::<u64>() < LARGEST_PROGRAM).then_some(program)
     }

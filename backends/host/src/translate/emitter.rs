@@ -54,7 +54,9 @@ pub(super) fn compile(
 
     let compiled = context.compile(isa, &mut Default::default());
     let compiled = compiled.unwrap_or_else(|error| panic!("Cranelift refuses a function: {:?}", error.inner));
-    listing.zip(compiled.vcode.as_ref()).into_iter().for_each(|(listing, text)| *listing += text);
+    if let (Some(listing), Some(text)) = (listing, &compiled.vcode) {
+        *listing += text;
+    }
     let buffer = &compiled.buffer;
     let relocations = buffer.relocs().iter().map(|found| relocation(found, &symbols)).collect();
     let located = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());

@@ -18,11 +18,9 @@ pub(super) fn find(function: &Function) -> SecondaryMap<Value, bool> {
     }
     let mut incoming: SecondaryMap<Value, Vec<Value>> = SecondaryMap::new();
     for edge in function.blocks.values().flat_map(|block| &block.exit.edges) {
-        function[edge.block]
-            .params
-            .iter()
-            .zip(&edge.args)
-            .for_each(|(&param, &argument)| incoming[param].push(argument));
+        for (&param, &argument) in function[edge.block].params.iter().zip(&edge.args) {
+            incoming[param].push(argument);
+        }
     }
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut is_float[value], true) {

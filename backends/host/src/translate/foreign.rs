@@ -14,7 +14,9 @@ impl Emitter<'_> {
         let mut passed: Vec<Value> =
             convention.signature.params.iter().map(|param| self.zero(param.value_type)).collect();
         let room = matches!(convention.result, Passing::Memory).then(|| self.frame_memory(signature.result.size));
-        room.into_iter().for_each(|room| passed[0] = room);
+        if let Some(room) = room {
+            passed[0] = room;
+        }
         for (value, (first, passing)) in signature.parameters.iter().zip(&convention.parameters) {
             let own;
             (own, arguments) = arguments.split_at(value.scalars().count());

@@ -115,7 +115,9 @@ impl Launch<'_> {
             let index = self.out.binary("addi", &start, &lane, "i64");
             let arguments = self.arguments(&loaded, &index, &lane, lanes);
             let (result, trap) = self.code.apply(&mut self.out, interface, &arguments);
-            trap.iter().for_each(|trap| self.report(trap, &index));
+            if let Some(trap) = trap {
+                self.report(&trap, &index);
+            }
             results.push(result);
         }
         let (packed, ty) = self.packed(&results);

@@ -86,7 +86,9 @@ impl<'db> Kernel<'db> {
         let code = found(code::kernel_code(db, key))?;
         let (dispatch, elements) = if accelerator.is_gpu() {
             // The shape decides nothing here, but a kernel is to mean the same on every board.
-            (!interface.is_indexed).then(shape).transpose()?;
+            if !interface.is_indexed {
+                shape()?;
+            }
             (found(gpu::gpu_launch(db, key))?, gpu::elements_in_block(interface))
         } else {
             (found(npu::tile_array(db, key))?, shape()?.elements)

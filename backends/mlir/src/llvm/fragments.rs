@@ -74,10 +74,13 @@ fn literal_pools(file: &File) -> Outcome<FxHashMap<SectionIndex, Vec<Range<u32>>
     let mut pools: FxHashMap<SectionIndex, Vec<Range<u32>>> = FxHashMap::default();
     for marker in file.symbols() {
         let (Some(section), offset) = (marker.section_index(), marker.address() as u32) else { continue };
-        match (marker.name()?.get(..2), pools.entry(section).or_default()) {
-            (Some("$d"), pools) => pools.push(offset..file.section_by_index(section)?.size() as u32),
-            (Some("$t"), pools) => pools.last_mut().into_iter().for_each(|pool| pool.end = pool.end.min(offset)),
-            _ => {}
+        let (name, pools) = (marker.name()?, pools.entry(section).or_default());
+        if name.starts_with("$d") {
+            pools.push(offset..file.section_by_index(section)?.size() as u32);
+        } else if name.starts_with("$t")
+            && let Some(pool) = pools.last_mut()
+        {
+            pool.end = pool.end.min(offset);
         }
     }
     Ok(pools)

@@ -116,6 +116,6 @@ pub(crate) fn write(mut chip: Chip) -> Package {
         }
     }
     sources.push(("Peripherals.clef".to_owned(), index.text));
-    sources.push(manifest(&name, &sources, ""));
+    sources.push(manifest(&name, &sources));
     Package { files: sources, board: Some(board::text(&chip)), left_out: chip.left_out }
 }

@@ -132,10 +132,12 @@ fn convention(pilot: &Pilot, symbol: &str) -> Convention {
 /// The type of a wrapper's result, and how it comes from `outcome`. None if the convention says nothing of this result.
 fn outcome(symbol: &str, result: &str, pilot: &Pilot) -> Option<(String, String)> {
     let conventions = &pilot.error_conventions;
-    let zero = [("int", "0"), ("int64", "0L"), ("int16", "0s")]
-        .into_iter()
-        .find(|found| found.0 == result)
-        .map(|found| found.1);
+    let zero = match result {
+        "int" => Some("0"),
+        "int64" => Some("0L"),
+        "int16" => Some("0s"),
+        _ => None,
+    };
     let success = match &conventions.success_value {
         Some(toml::Value::String(case)) if conventions.error_type.as_deref() == Some(result) => {
             format!("int {result}.{}", identifier(case))

@@ -49,7 +49,7 @@ pub(crate) fn bind(path: &Path, text: &str, options: &HeaderOptions) -> Result<P
     let name = capitalised(&library.name);
     let protocols: Vec<PathBuf> = library.xml_protocols.iter().map(|file| protocol_path(folder, file)).collect();
     package.files.extend(protocols::sources(&name, &protocols).map_err(in_pilot)?);
-    package.files.push(manifest(&name, &package.files, ""));
+    package.files.push(manifest(&name, &package.files));
     package.left_out.extend(library.introspection.map(|_| "introspection: it is not read".to_owned()));
     Ok(package)
 }
@@ -73,21 +73,21 @@ fn arguments(library: &Library, folder: &Path) -> Result<Vec<String>, Error> {
     let bare_metal = |target| [format!("--target={target}"), "-ffreestanding".to_owned(), "-fshort-enums".to_owned()];
     arguments.extend(library.target.iter().flat_map(bare_metal));
     for package in &library.pkg_config {
-        let output = Command::new("pkg-config")
-            .args(["--cflags", "--", package])
-            .output()
-            .ok()
-            .filter(|output| output.status.success());
-        let missing = || {
-            Error::new(
-                format!("pkg-config cannot tell of `{package}`"),
-                "install pkg-config, and the library's development package",
-            )
-        };
-        arguments
-            .extend(String::from_utf8_lossy(&output.ok_or_else(missing)?.stdout).split_whitespace().map(String::from));
+        arguments.extend(flags_of(package)?);
     }
     Ok(arguments)
+}
+
+fn flags_of(package: &str) -> Result<Vec<String>, Error> {
+    match Command::new("pkg-config").args(["--cflags", "--", package]).output() {
+        Ok(output) if output.status.success() => {
+            Ok(String::from_utf8_lossy(&output.stdout).split_whitespace().map(String::from).collect())
+        }
+        _ => {
+            let hint = "install pkg-config, and the library's development package";
+            Err(Error::new(format!("pkg-config cannot tell of `{package}`"), hint))
+        }
+    }
 }
 
 fn modules<'a>(

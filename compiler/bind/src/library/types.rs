@@ -49,10 +49,9 @@ impl<'a> Types<'a> {
         let mut aliases = HashMap::new();
         for alias in entities.iter().filter(|entity| entity.get_kind() == EntityKind::TypedefDecl) {
             let declaration = alias.get_typedef_underlying_type().and_then(|ty| declaration(ty.get_canonical_type()));
-            declaration
-                .zip(alias.get_name())
-                .into_iter()
-                .for_each(|(declaration, name)| _ = aliases.entry(declaration).or_insert(name));
+            if let (Some(declaration), Some(name)) = (declaration, alias.get_name()) {
+                aliases.entry(declaration).or_insert(name);
+            }
         }
         let mut source = Source::new();
         source.line(format!("module {module}"));
@@ -147,11 +146,8 @@ impl<'a> Types<'a> {
         let (size, is_signed) = (underlying.get_sizeof().ok()?, underlying.is_signed_integer());
         let case = |case: Entity<'a>| {
             let (signed, unsigned) = case.get_enum_constant_value()?;
-            Some((
-                case,
-                case.get_name()?,
-                literal(if is_signed { signed.into() } else { unsigned.into() }, size, is_signed),
-            ))
+            let value = if is_signed { signed.into() } else { unsigned.into() };
+            Some((case, case.get_name()?, literal(value, size, is_signed)))
         };
         let cases: Vec<_> = declaration.get_definition()?.get_children().into_iter().filter_map(case).collect();
         let name = self.name_of(declaration).map(|name| self.names.claim(&name));

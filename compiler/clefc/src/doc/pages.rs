@@ -118,12 +118,13 @@ impl Site<'_> {
         let word = |piece: &str| {
             let (word, rest) = piece.split_at(piece.trim_end_matches(|letter| !is_in_word(letter)).len());
             let types = self.types.get(word).filter(|_| !rest.starts_with(':')).map_or(&[][..], Vec::as_slice);
-            let shown =
-                match types.iter().find(|found| found.0 == module).or(types.first().filter(|_| types.len() == 1)) {
-                    _ if KEYWORDS.contains(&word) => format!("<b>{word}</b>"),
-                    Some((_, address)) => format!("<a href=\"{address}\">{}</a>", escape(word)),
-                    None => escape(word).into_owned(),
-                };
+            let in_this_module = types.iter().find(|found| found.0 == module);
+            let only_one = types.first().filter(|_| types.len() == 1);
+            let shown = match in_this_module.or(only_one) {
+                _ if KEYWORDS.contains(&word) => format!("<b>{word}</b>"),
+                Some((_, address)) => format!("<a href=\"{address}\">{}</a>", escape(word)),
+                None => escape(word).into_owned(),
+            };
             shown + &escape(rest)
         };
         signature.split_inclusive(|letter| !is_in_word(letter)).map(word).collect()

@@ -40,7 +40,10 @@ pub fn run_test(built: &Built, limit: Duration) -> Result<(bool, String), Failur
     let (finished, waiting) = mpsc::channel::<()>();
     let watchdog = std::thread::spawn(move || {
         let is_late = waiting.recv_timeout(limit) == Err(RecvTimeoutError::Timeout);
-        is_late.then(process::stop_running).is_some()
+        if is_late {
+            process::stop_running();
+        }
+        is_late
     });
     let status = match emulator_of(built)? {
         Emulator::Qemu { machine } => qemu::run_into(machine, built, &log),

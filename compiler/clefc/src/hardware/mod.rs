@@ -16,7 +16,16 @@ pub fn print_size(design: &Design, format: MessageFormat) {
     if format == MessageFormat::Human {
         return print_line(&design.to_string().trim_end());
     }
-    let register = |Register { name, width, low, high, is_bounded, fixed_by }: &Register| json!({ "name": name, "width": width, "low": low, "high": high, "bounded": is_bounded, "fixed_by": line(fixed_by) });
+    let register = |register: &Register| {
+        json!({
+            "name": register.name,
+            "width": register.width,
+            "low": register.low,
+            "high": register.high,
+            "bounded": register.is_bounded,
+            "fixed_by": line(&register.fixed_by),
+        })
+    };
     let path = |path: &TimingPath| {
         let lines: Vec<Value> = path.steps.iter().map(|step| line(&step.location)).collect();
         json!({ "from": path.from, "to": path.to, "hertz": path.hertz(), "depth": path.depth(), "lines": lines })

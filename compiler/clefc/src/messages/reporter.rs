@@ -58,10 +58,10 @@ impl Reporter<'_> {
             return print_line(&built_event(report, is_ok, elapsed));
         }
         if is_ok && report.usage.is_some() {
-            return report
-                .artifacts
-                .iter()
-                .for_each(|page| tell(&format!("Wrote {}", folder.join(&page.name).display())));
+            for page in &report.artifacts {
+                tell(&format!("Wrote {}", folder.join(&page.name).display()));
+            }
+            return;
         } else if is_ok {
             return tell(&success(report, folder, elapsed));
         }

@@ -66,7 +66,14 @@ fn bound(bytes: Option<u32>) -> String {
 fn as_json(size: Size, usage: &Usage, symbols: &[&SymbolUsage]) -> serde_json::Value {
     let symbol = |symbol: &&SymbolUsage| {
         let (frame, stack) = symbol.stack.unzip();
-        json!({ "name": symbol.name, "file": symbol.file, "flash": symbol.flash, "ram": symbol.ram, "frame": frame, "stack": stack })
+        json!({
+            "name": symbol.name,
+            "file": symbol.file,
+            "flash": symbol.flash,
+            "ram": symbol.ram,
+            "frame": frame,
+            "stack": stack,
+        })
     };
     let step = |step: &StackStep| json!({ "function": step.function, "bytes": step.bytes });
     json!({

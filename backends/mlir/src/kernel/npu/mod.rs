@@ -139,9 +139,9 @@ impl Array<'_> {
         if let Some(traps) = self.traps() {
             self.acquire(traps, column);
             let none = self.out.constant(0, "i32");
-            ["%c0", "%c1"]
-                .into_iter()
-                .for_each(|index| self.out.effect(format!("memref.store {none}, {}", traps.cell(index))));
+            for index in ["%c0", "%c1"] {
+                self.out.effect(format!("memref.store {none}, {}", traps.cell(index)));
+            }
         }
         self.out.open("scf.for %round = %c0 to %rounds step %c1");
         self.data().into_iter().for_each(|stream| self.acquire(stream, column));
@@ -150,7 +150,9 @@ impl Array<'_> {
         self.out.close();
         self.data().into_iter().for_each(|stream| self.release(stream, column));
         self.out.close();
-        self.traps().into_iter().for_each(|traps| self.release(traps, column));
+        if let Some(traps) = self.traps() {
+            self.release(traps, column);
+        }
         self.out.effect("scf.yield");
         self.out.close();
         self.out.effect("aie.end");
@@ -175,7 +177,9 @@ impl Array<'_> {
         let (result, trap) = self.code.apply(&mut self.out, self.interface, &arguments);
         let result = self.out.with_bits(&result, output.element);
         self.out.effect(format!("memref.store {result}, {}", output.cell("%index")));
-        trap.iter().for_each(|trap| self.report(trap, column));
+        if let Some(trap) = trap {
+            self.report(&trap, column);
+        }
     }
 
     /// Every element up to the first that traps writes the report, and none after that.
@@ -212,10 +216,9 @@ impl Array<'_> {
             }
         }
         for &column in columns {
-            let outputs = buffers.iter().filter(|(stream, _)| !stream.is_input);
-            outputs.for_each(|(stream, _)| {
-                self.out.effect(format!("aiex.npu.dma_wait {{symbol = {}}}", stream.fifo(column)))
-            });
+            for (stream, _) in buffers.iter().filter(|(stream, _)| !stream.is_input) {
+                self.out.effect(format!("aiex.npu.dma_wait {{symbol = {}}}", stream.fifo(column)));
+            }
         }
         self.out.close();
     }

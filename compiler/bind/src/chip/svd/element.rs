@@ -117,14 +117,14 @@ fn find<'a>(from: Node<'a, 'a>, path: &str) -> Option<Node<'a, 'a>> {
 
 /// `3-6`, `A-D` or `x,y,z`.
 fn indexes(text: &str) -> Vec<String> {
-    let range = text.split_once('-').map(|(first, last)| (first.trim(), last.trim()));
-    match range
-        .map(|(first, last)| (first.parse::<u16>(), last.parse::<u16>(), first.parse::<char>(), last.parse::<char>()))
-    {
-        Some((Ok(first), Ok(last), ..)) => (first..=last).map(|index| index.to_string()).collect(),
-        Some((.., Ok(first), Ok(last))) => (first..=last).map(String::from).collect(),
-        _ => text.split(',').map(|index| index.trim().to_owned()).collect(),
+    if let Some((first, last)) = text.split_once('-').map(|(first, last)| (first.trim(), last.trim())) {
+        if let (Ok(first), Ok(last)) = (first.parse::<u16>(), last.parse()) {
+            return (first..=last).map(|index| index.to_string()).collect();
+        } else if let (Ok(first), Ok(last)) = (first.parse::<char>(), last.parse()) {
+            return (first..=last).map(String::from).collect();
+        }
     }
+    text.split(',').map(|index| index.trim().to_owned()).collect()
 }
 
 /// Decimal, hexadecimal, or binary after `#` or `0b`.
