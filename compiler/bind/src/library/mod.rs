@@ -24,16 +24,11 @@ const DATA_FOLDERS: [&str; 2] = ["/usr/local/share", "/usr/share"];
 pub(crate) fn bind(path: &Path, text: &str, options: &HeaderOptions) -> Result<Package, Error> {
     let (pilot, folder) = (Pilot::parse(path, text)?, path.parent().unwrap_or(Path::new("")));
     let library = &pilot.library;
-    let headers: Vec<&PathBuf> = library.header.iter().chain(&library.headers).collect();
-    // One that is not beside the pilot is looked for as `#include <...>` does.
-    let include = |header: &&PathBuf| match folder.join(header) {
-        path if path.exists() => c::included(&path),
-        _ => c::included(header).map(|_| format!("<{}>", header.display())),
-    };
-    let includes = headers.iter().map(include).collect::<Result<Vec<_>, _>>()?;
-    let is_listed = |entity: &Entity| {
-        c::file_of(entity).is_some_and(|file| headers.iter().any(|header| file.file_name() == header.file_name()))
-    };
+    let headers: Vec<Header> =
+        library.header.iter().chain(&library.headers).map(|header| Header::find(folder, header)).collect();
+    let includes = headers.iter().map(Header::included).collect::<Result<Vec<_>, _>>()?;
+    let is_listed =
+        |entity: &Entity| c::file_of(entity).is_some_and(|file| headers.iter().any(|header| header.is(&file)));
     let is_wanted = |entity: &Entity| match (&library.macro_prefixes[..], entity.get_name()) {
         (prefixes @ [_, ..], Some(name)) => prefixes.iter().any(|prefix| name.starts_with(prefix)),
         _ => is_listed(entity),
@@ -52,6 +47,37 @@ pub(crate) fn bind(path: &Path, text: &str, options: &HeaderOptions) -> Result<P
     package.files.push(manifest(&name, &package.files));
     package.left_out.extend(library.introspection.map(|_| "introspection: it is not read".to_owned()));
     Ok(package)
+}
+
+/// One that a pilot lists.
+enum Header<'a> {
+    BesidePilot(PathBuf),
+    /// It is looked for as `#include <...>` does.
+    Installed(&'a Path),
+}
+
+impl<'a> Header<'a> {
+    fn find(folder: &Path, name: &'a Path) -> Self {
+        let path = folder.join(name);
+        if path.exists() { Self::BesidePilot(path) } else { Self::Installed(name) }
+    }
+
+    fn included(&self) -> Result<String, Error> {
+        match self {
+            Self::BesidePilot(path) => c::included(path),
+            Self::Installed(name) => c::included(name).map(|_| format!("<{}>", name.display())),
+        }
+    }
+
+    /// An installed header often leaves its declarations to one of the same name, as `fcntl.h` does to `bits/fcntl.h`.
+    fn is(&self, file: &Path) -> bool {
+        match self {
+            Self::BesidePilot(path) => {
+                file.file_name() == path.file_name() && file.canonicalize().ok() == path.canonicalize().ok()
+            }
+            Self::Installed(name) => file.file_name() == name.file_name(),
+        }
+    }
 }
 
 /// One that is not beside the pilot is looked for among the system's data, where packages install protocols.

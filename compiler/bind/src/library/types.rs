@@ -91,7 +91,7 @@ impl<'a> Types<'a> {
             TypeKind::Enum => {
                 return declaration(ty)
                     .and_then(|found| self.enumeration(found))
-                    .ok_or("its enum has no type".to_owned());
+                    .ok_or("its enum is incomplete, or has over 64 bits".to_owned());
             }
             TypeKind::Record => return self.structure(ty).and_then(Struct::by_value),
             TypeKind::Pointer => {
@@ -143,7 +143,8 @@ impl<'a> Types<'a> {
             return Some(name.clone());
         }
         let underlying = declaration.get_enum_underlying_type()?.get_canonical_type();
-        let (size, is_signed) = (underlying.get_sizeof().ok()?, underlying.is_signed_integer());
+        let (size, is_signed) =
+            (underlying.get_sizeof().ok().filter(|&size| size <= 8)?, underlying.is_signed_integer());
         let case = |case: Entity<'a>| {
             let (signed, unsigned) = case.get_enum_constant_value()?;
             let value = if is_signed { signed.into() } else { unsigned.into() };
