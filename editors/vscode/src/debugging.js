@@ -4,8 +4,7 @@ const { execFile } = require("node:child_process");
 const fs = require("node:fs/promises");
 const path = require("node:path");
 const { promisify } = require("node:util");
-
-/** @typedef {{ path: string, board: string, opt: string }} Settings */
+const { words } = require("./commands");
 
 /** @type {Record<string, { machine: string, cpu: string } | undefined>} */
 const MACHINES = {
@@ -14,21 +13,16 @@ const MACHINES = {
   "qemu-m33": { machine: "mps2-an505", cpu: "cortex-m33" },
 };
 
-/** @param {Settings} settings */
-function options({ board, opt }) {
-  return [`--opt=${opt}`, ...(board ? [`--board=${board}`] : [])];
-}
-
 /**
  * Builds into a folder of its own, so that the one image there is this build's.
  * @param {string} project
- * @param {Settings} settings
+ * @param {import("./commands").Settings} settings
  */
 async function build(project, settings) {
   const cwd = (await fs.stat(project)).isDirectory() ? project : path.dirname(project);
   const out = path.join(cwd, "targets", "debug-session");
   await fs.rm(out, { recursive: true, force: true });
-  await promisify(execFile)(settings.path, ["build", ...options(settings), `--out=${out}`, "--", project]);
+  await promisify(execFile)(settings.path, [...words("build", project, settings), `--out=${out}`]);
   const image = (await fs.readdir(out)).find((name) => name.endsWith(".elf"));
   if (!image) throw new Error("This project is no firmware: name a microcontroller's board");
   return { cwd, executable: path.join(out, image) };
@@ -46,4 +40,4 @@ function cortexDebug({ name = "Clef firmware", gdbTarget, gdbPath = "gdb-multiar
   throw new Error(`Set "gdbTarget" to a probe's GDB server, or "board" to one of ${Object.keys(MACHINES).join(", ")}`);
 }
 
-module.exports = { build, cortexDebug, options };
+module.exports = { build, cortexDebug };

@@ -1,12 +1,13 @@
 const path = require("node:path");
 const vscode = require("vscode");
 const { LanguageClient } = require("vscode-languageclient/node");
-const { build, cortexDebug, options } = require("./debugging");
+const { words } = require("./commands");
+const { build, cortexDebug } = require("./debugging");
 
 const COMMANDS = ["build", "run", "test", "flash", "size"];
 const CORTEX_DEBUG = "marus25.cortex-debug";
 
-/** @returns {import("./debugging").Settings} */
+/** @returns {import("./commands").Settings} */
 function settings() {
   const own = vscode.workspace.getConfiguration("clef");
   return { path: own.get("path", "clefc"), board: own.get("board", ""), opt: own.get("opt", "size") };
@@ -46,8 +47,7 @@ async function provideTasks() {
  */
 function task(definition, scope = vscode.TaskScope.Workspace) {
   const { command, project = "." } = definition;
-  // No shell reads the words, and after `--` none is an option.
-  const execution = new vscode.ProcessExecution(settings().path, [command, ...options(settings()), "--", project]);
+  const execution = new vscode.ProcessExecution(settings().path, words(command, project, settings()));
   const made = new vscode.Task(definition, scope, `${command} ${project}`, "clef", execution, "$clefc");
   made.group = command === "build" ? vscode.TaskGroup.Build : command === "test" ? vscode.TaskGroup.Test : undefined;
   return made;

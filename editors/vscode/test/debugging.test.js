@@ -4,6 +4,7 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const { test } = require("node:test");
+const { words } = require("../src/commands");
 const { build, cortexDebug } = require("../src/debugging");
 
 function project(context, text) {
@@ -19,10 +20,19 @@ test("each emulated board gets a machine that runs its image", async (context) =
   const source = project(context, 'printfn "hello"');
   for (const board of ["qemu-m0", "qemu-m4", "qemu-m33"]) {
     const { cpu, machine, executable } = cortexDebug({}, await build(source, settings(board)), board);
-    const words = ["-cpu", cpu, "-machine", machine, "-nographic", "-semihosting", "-kernel", executable];
-    assert.equal(execFileSync("qemu-system-arm", words, { encoding: "utf8", timeout: 60000 }), "hello\n");
+    const options = ["-cpu", cpu, "-machine", machine, "-nographic", "-semihosting", "-kernel", executable];
+    assert.equal(execFileSync("qemu-system-arm", options, { encoding: "utf8", timeout: 60000 }), "hello\n");
   }
   assert.throws(() => cortexDebug({}, {}, "pico"), /gdbTarget/);
+});
+
+test("the task `run` runs the project that it names", (context) => {
+  const cwd = path.dirname(project(context, 'printfn "hello"'));
+  fs.renameSync(path.join(cwd, "Main.clef"), path.join(cwd, "-odd.clef"));
+  for (const board of ["", "qemu-m0"]) {
+    const chosen = settings(board);
+    assert.equal(execFileSync(chosen.path, words("run", "-odd.clef", chosen), { cwd, encoding: "utf8", timeout: 60000 }), "hello\n");
+  }
 });
 
 test("the problem matcher reads the compiler's messages", async (context) => {
