@@ -18,7 +18,7 @@ use clef_ir::{Instance, Scalar, Symbol};
 use clef_lowering::{Data, Floats, Layout, Lowering};
 use clef_middle::{Context, Finished, InstanceKey};
 
-pub use crate::link::{Pieces, Program};
+pub use crate::link::{Pieces, Program, first_use};
 pub use crate::piece::Piece;
 pub use crate::stubs::is_built_in;
 

@@ -63,6 +63,11 @@ impl Piece {
         Self { bytes, size, alignment, relocations: addresses.into_iter().map(pointer).collect(), ..Self::default() }
     }
 
+    pub(crate) fn place_of_reference(&self, symbol: Symbol) -> Option<Loc> {
+        let relocation = self.relocations.iter().find(|relocation| relocation.target == Target::Own(symbol))?;
+        self.places.iter().rfind(|&&(start, _)| start <= relocation.offset).map(|&(_, loc)| loc)
+    }
+
     /// The symbols that it needs.
     pub fn references(&self) -> impl Iterator<Item = Symbol> {
         self.relocations.iter().filter_map(|relocation| match relocation.target {

@@ -34,6 +34,8 @@ pub struct Options {
     pub warnings_are_errors: bool,
     /// Builds these in place of the entry point.
     pub tests: Option<Tests>,
+    /// Where a host program will lie, from the project's folder. It finds the project's shared libraries from there.
+    pub program_folder: PathBuf,
 }
 
 /// A choice among the `[<Test>]` functions. A host program runs the one whose index is its first argument, for at most the

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use clef_compiler::{Backend, Emit, Goal, Options, is_manifest, is_source};
 
-use crate::session::has_manifest;
+use crate::session::{TARGETS, has_manifest};
 
 /// Compiles Clef to Cortex-M firmware, FPGA designs and Linux programs, and rebuilds it in milliseconds.
 #[derive(Parser)]
@@ -261,6 +261,7 @@ impl BuildArguments {
             emit: self.emit.iter().map(emit).collect(),
             warnings_are_errors: self.warnaserror,
             tests: None,
+            program_folder: self.out.as_ref().and_then(|out| std::path::absolute(out).ok()).unwrap_or(TARGETS.into()),
         }
     }
 

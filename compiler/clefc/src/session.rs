@@ -77,7 +77,9 @@ impl Session {
     }
 
     pub fn choose_tests(&mut self, tests: Tests) {
-        self.compiler.set_options(Options { tests: Some(tests), ..self.arguments.options() });
+        let options = self.arguments.options();
+        let program_folder = options.program_folder.join(TESTS);
+        self.compiler.set_options(Options { tests: Some(tests), program_folder, ..options });
     }
 
     /// Runs the only job of the process, which then ends without the cost of freeing what the compiler holds.

@@ -14,6 +14,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use self::places::SourceLines;
+pub use self::places::first_use;
 use crate::piece::{Piece, Relocation, Target};
 use crate::{Processor, stubs};
 

@@ -5,7 +5,10 @@ use std::ops::Range;
 
 use clef_front::gateway::{Reader, View};
 use clef_front::{Db, DefId, Lines, Loc};
+use clef_ir::Symbol;
 use rustc_hash::FxHashMap;
+
+use super::Pieces;
 
 pub(super) struct SourceLines<'db> {
     view: View<'db>,
@@ -25,6 +28,18 @@ impl<'db> SourceLines<'db> {
 /// The place and the inlined calls around it, without those in the library.
 pub(super) fn own_frames(loc: Loc) -> impl Iterator<Item = Loc> {
     std::iter::successors(Some(loc), |loc| Some(loc.inlined_by?.at())).filter(|loc| !loc.def.file.is_library())
+}
+
+/// The user's line that leads to a symbol, on the way by which a walk from the entry first reached it.
+pub fn first_use(pieces: &Pieces, mut symbol: Symbol) -> Option<Loc> {
+    loop {
+        let mut earlier = pieces[..pieces.get_index_of(&symbol)?].iter();
+        let (&user, piece) = earlier.find(|(_, piece)| piece.references().any(|target| target == symbol))?;
+        if let Some(place) = piece.place_of_reference(symbol).and_then(|loc| own_frames(loc).next()) {
+            return Some(place.as_written());
+        }
+        symbol = user;
+    }
 }
 
 /// What `ClefHost.places` reads: the number of rows, the rows, and their texts. It will lie at `start` in the code, which

@@ -1,7 +1,7 @@
 //! Makes the executable. Only a program that calls a library needs the system's linker.
 
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clef_front::diagnostic::{Code, Diagnostic};
 use clef_host::{Pieces, Processor, Program};
@@ -10,17 +10,15 @@ use clef_ir::foreign::{Foreign, Import};
 use indexmap::IndexSet;
 
 use super::THIS_COMPUTER;
+use super::libraries::{Finder, Library};
 use crate::Host;
 use crate::database::Database;
 use crate::project::Project;
 use crate::report::{Place, Problem, located, problem};
 
-/// A library, and where the program asks for it.
-struct Library {
-    name: String,
-    named_at: Option<Place>,
-    /// What the linker is told, which is also how it names the library in an error.
-    argument: String,
+enum NamedBy<'a> {
+    Import(&'a Import),
+    Manifest(&'a Place),
 }
 
 #[tracing::instrument(skip_all)]
@@ -28,31 +26,37 @@ pub(super) fn link(
     db: &Database,
     host: &dyn Host,
     project: &Project,
+    program_folder: &Path,
     program: Program,
     pieces: &Pieces,
-    processor: Processor,
 ) -> Result<Vec<u8>, Vec<Problem>> {
     let imports: Vec<Import> = pieces.keys().filter_map(outside_import).collect();
     let Some(first) = imports.first() else { return Ok(program.executable()) };
+    // What the Clef library imports is the business of the line that leads there.
     let at = |import: &Import, message: String, hint: &str| {
-        located(db, Diagnostic::new(Code::Link, import.declared_at, message, hint))
+        let is_own = !import.declared_at.def.file.is_library();
+        let symbol = Symbol::Foreign(Foreign::Import(*import).into());
+        let used_at = if is_own { None } else { clef_host::first_use(pieces, symbol) };
+        located(db, Diagnostic::new(Code::Link, used_at.unwrap_or(import.declared_at), message, hint))
     };
-    let folder = host.identity(&Path::new(".").join(&project.folder));
-    let declared =
-        imports.iter().filter_map(|import| Some((import.library?.to_string(), at(import, String::new(), "").place)));
-    let listed = project.libraries.iter().map(|(name, place)| (name.clone(), Some(place.clone())));
-    let library = |(name, named_at): (String, Option<Place>)| {
-        let beside = named_at.as_ref().and_then(|place| Some(host.identity(&folder.join(place.file.parent()?))));
-        Library { argument: argument(host, &folder, beside.as_deref(), &name), name, named_at }
-    };
-    let libraries: Vec<Library> = declared.chain(listed).map(library).collect();
+    let finder = Finder::new(host, &project.folder);
+    let mut libraries = Vec::new();
+    for import in &imports {
+        let Some(name) = import.library else { continue };
+        let declared = located(db, Diagnostic::new(Code::Link, import.declared_at, "", ""));
+        libraries.push((finder.find(name.as_str(), declared.place.as_ref()), NamedBy::Import(import)));
+    }
+    libraries.extend(
+        project.libraries.iter().map(|(name, place)| (finder.find(name, Some(place)), NamedBy::Manifest(place))),
+    );
 
-    let driver = match processor {
-        _ if THIS_COMPUTER == Some(processor) => "cc",
+    let driver = match program.processor {
+        processor if THIS_COMPUTER == Some(processor) => "cc",
         Processor::X86_64 => "x86_64-linux-gnu-gcc",
         Processor::AArch64 => "aarch64-linux-gnu-gcc",
     };
-    let said = match run(host, driver, &program.object(), &libraries) {
+    let arguments = finder.arguments(libraries.iter().map(|(library, _)| library), program_folder);
+    let said = match run(host, driver, &program.object(), arguments) {
         Ok(executable) => return Ok(executable),
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let message =
@@ -61,7 +65,18 @@ pub(super) fn link(
         }
         Err(error) => error.to_string(),
     };
-    let mut problems = missing_libraries(&said, &libraries);
+    let mut seen = IndexSet::new();
+    let missing = libraries.iter().filter(|(library, _)| is_missing(library, &said) && seen.insert(&library.argument));
+    let cannot_link = |(library, named_by): &(Library, NamedBy)| {
+        let message = format!("cannot link the library `{}`", library.name);
+        let hint =
+            "install its development package, put it in the project's folder, or add its folder to `LIBRARY_PATH`";
+        match *named_by {
+            NamedBy::Import(import) => at(import, message, hint),
+            NamedBy::Manifest(place) => *problem(Code::Link, Some(place.clone()), message, hint),
+        }
+    };
+    let mut problems: Vec<Problem> = missing.map(cannot_link).collect();
     // A missing library ends the link before any symbol is looked for.
     let is_undefined = |import: &&Import| {
         mentions(&said, &format!("{}@import", import.symbol))
@@ -86,55 +101,19 @@ fn outside_import(symbol: &Symbol) -> Option<Import> {
     (!is_built_in).then_some(import)
 }
 
-/// A library that is a path, or lies in the project's folder or `beside` the file that names it, is given by its whole path.
-fn argument(host: &dyn Host, folder: &Path, beside: Option<&Path>, name: &str) -> String {
-    let is_file_name = name.ends_with(".so") || name.ends_with(".a") || name.contains(".so.");
-    let candidates =
-        if is_file_name { vec![name.to_owned()] } else { vec![format!("lib{name}.so"), format!("lib{name}.a")] };
-    let find_in = |folder: &Path| {
-        let present = host.list(folder).unwrap_or_default();
-        candidates.iter().map(|file| folder.join(file)).find(|path| present.contains(path))
-    };
-    match find_in(folder).or_else(|| find_in(beside?)) {
-        _ if name.contains('/') => folder.join(name).display().to_string(),
-        Some(path) => path.display().to_string(),
-        None if is_file_name => format!("-l:{name}"),
-        None => format!("-l{name}"),
-    }
-}
-
-fn run(host: &dyn Host, driver: &str, object: &[u8], libraries: &[Library]) -> io::Result<Vec<u8>> {
+fn run(host: &dyn Host, driver: &str, object: &[u8], libraries: Vec<String>) -> io::Result<Vec<u8>> {
     let scratch = tempfile::tempdir().map_err(io::Error::other)?;
     let [input, output] = ["program.o", "program"].map(|name| scratch.path().join(name).display().to_string());
     std::fs::write(&input, object)?;
-    let named: IndexSet<&str> = libraries.iter().map(|library| library.argument.as_str()).collect();
-    // The program has to find a shared library again where the linker did.
-    let shared =
-        named.iter().map(Path::new).filter(|path| path.is_absolute() && path.extension() != Some("a".as_ref()));
-    let homes: IndexSet<PathBuf> = shared.filter_map(|path| Some(path.parent()?.to_owned())).collect();
-    let mut arguments: Vec<String> =
-        ["-o", &output, &input, "-Wl,--no-demangle,--as-needed,--start-group"].map(String::from).into();
-    arguments.extend(named.into_iter().chain(["-Wl,--end-group"]).map(String::from));
-    arguments.extend(homes.iter().flat_map(|home| ["-Xlinker".to_owned(), format!("-rpath={}", home.display())]));
+    let mut arguments: Vec<String> = ["-o", &output, &input, "-Wl,--no-demangle,--as-needed"].map(String::from).into();
+    arguments.extend(libraries);
     host.run(driver, &arguments, &[])?;
     std::fs::read(output)
 }
 
-fn missing_libraries(said: &str, libraries: &[Library]) -> Vec<Problem> {
-    let mut seen = IndexSet::new();
-    let is_missing = |library: &&Library| {
-        let complains = |line: &str| {
-            !line.contains("in function") && !line.contains("undefined") && mentions(line, &library.argument)
-        };
-        said.lines().any(complains)
-    };
-    let missing = libraries.iter().filter(is_missing).filter(|library| seen.insert(&library.argument));
-    let hint = "install its development package, put it in the project's folder, or add its folder to `LIBRARY_PATH`";
-    missing
-        .map(|library| {
-            *problem(Code::Link, library.named_at.clone(), format!("cannot link the library `{}`", library.name), hint)
-        })
-        .collect()
+fn is_missing(library: &Library, said: &str) -> bool {
+    let is_about_symbol = |line: &str| line.contains("in function") || line.contains("undefined");
+    said.lines().any(|line| !is_about_symbol(line) && mentions(line, &library.argument))
 }
 
 /// Linkers word and quote their errors in many ways, and in the user's language. All set a name apart.

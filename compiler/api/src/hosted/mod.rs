@@ -1,5 +1,6 @@
 //! The host leg: compiles what `main` reaches, and makes a Linux executable of it.
 
+mod libraries;
 mod linker;
 mod listings;
 
@@ -99,7 +100,7 @@ impl Hosted {
             )]
         })?;
         let listings = listings::requested(db, project, options, &program, &reached.pieces)?;
-        let bytes = linker::link(db, host, project, program, &reached.pieces, processor)?;
+        let bytes = linker::link(db, host, project, &options.program_folder, program, &reached.pieces)?;
         report.artifacts = [Artifact { name: project.name.clone(), bytes }].into_iter().chain(listings).collect();
         report.emulator = Some(Emulator::Host);
         Ok(())

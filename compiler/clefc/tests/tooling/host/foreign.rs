@@ -55,6 +55,38 @@ fn the_manifest_adds_the_libraries_that_an_archive_needs() {
 }
 
 #[test]
+fn a_program_finds_its_own_shared_library_by_a_relative_path() {
+    let test = "[<Test>]\nlet answers () = Assert.equal 3 (answer ())\n";
+    let folder = Folder::with(&[
+        ("app/main.clef", &(calling("in here/libown.so", "answer") + test)),
+        ("app/in here/own.c", "int answer(void) { return 3; }"),
+        ("deep/below/.keep", ""),
+    ]);
+    folder.tool("cc", &["-shared", "app/in here/own.c", "-o", "app/in here/libown.so"]).succeeds();
+    folder.tool("ln", &["-s", "deep/below", "link"]).succeeds();
+    for options in ["", " --out link/new", " --out app"] {
+        folder.clefc(&format!("run app/main.clef{options}")).prints("3\n");
+        folder.clefc(&format!("test app/main.clef{options}")).succeeds();
+    }
+
+    let program = folder.read("app/targets/main");
+    folder.rename("app", "moved");
+    folder.tool("moved/targets/main", &[]).prints("3\n");
+    folder.clefc("build moved/main.clef").succeeds();
+    assert!(folder.read("moved/targets/main") == program);
+}
+
+#[test]
+fn what_the_clef_library_lacks_is_an_error_at_the_line_that_leads_there() {
+    let program = |call: &str| format!("[<EntryPoint>]\nlet main _ =\n    {call} |> ignore\n    0\n");
+    let folder =
+        Folder::with(&[("npu.clef", &program("Npu.connect ()")), ("zone.clef", &program("DateTime.utcOffset ()"))]);
+    folder.write_script("tools/cc", "echo 'ld: cannot find -lxrt_coreutil' >&2; exit 1");
+    folder.clefc_with_tools("tools", "build npu.clef").exits(1).says("library `xrt_coreutil`").says("npu.clef:3:");
+    folder.clefc_with_tools("nothing", "build zone.clef").exits(1).says("`cc` is not on PATH").says("zone.clef:3:");
+}
+
+#[test]
 fn what_is_missing_is_an_error_at_its_declaration() {
     let folder =
         Folder::with(&[("library.clef", &calling("absent", "answer")), ("symbol.clef", &calling("m", "answer"))]);
