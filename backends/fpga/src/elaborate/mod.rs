@@ -30,6 +30,8 @@ use crate::design::leaves::{Leaf, LeafKind, joined, leaves};
 use crate::logic::{Builder, Kind, Node, Operands};
 
 pub(crate) const MOST_NODES: usize = 500_000;
+/// A larger function is part of the top module. This keeps down the time that is lost before a design is refused.
+const MOST_NODES_OF_FUNCTION: usize = 125_000;
 const MOST_STEPS: u32 = 5_000_000;
 
 /// What the logic is for.
@@ -91,7 +93,8 @@ impl<'db> Elaborator<'db> {
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.steps > MOST_STEPS || self.builder.logic.nodes.len() > MOST_NODES
+        let most_nodes = if self.role == Role::Function { MOST_NODES_OF_FUNCTION } else { MOST_NODES };
+        self.steps > MOST_STEPS || self.builder.logic.nodes.len() > most_nodes
     }
 
     pub fn has_modules(&self) -> bool {

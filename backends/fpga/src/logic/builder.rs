@@ -2,12 +2,15 @@
 //!
 //! Flags are combined by `and` and `not` alone, so that a branch's condition and its opposite are found to be so.
 
+use std::hash::BuildHasher;
+
 use clef_front::{Loc, Name};
 use clef_ir::analysis::Interval;
 use clef_ir::{BinaryOp, Condition, Scalar};
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use hashbrown::HashTable;
 use internment::Intern;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::refine::Assumptions;
@@ -19,7 +22,8 @@ pub(crate) struct Builder {
     pub loc: Loc,
     /// What each node can be, whatever the inputs are.
     values: NodeValues,
-    known: FxHashMap<(Kind, Scalar, Operands), Node>,
+    /// Each node with the hash of its operation. A table with the operations in it would outgrow the caches.
+    known: HashTable<(u64, Node)>,
     assumptions: Assumptions,
 }
 
@@ -29,7 +33,7 @@ impl Builder {
             logic: Logic::default(),
             loc,
             values: PrimaryMap::new(),
-            known: FxHashMap::default(),
+            known: HashTable::new(),
             assumptions: Assumptions::default(),
         }
     }
@@ -66,10 +70,19 @@ impl Builder {
 
     /// A node whose values do not follow from its operands'.
     pub fn share(&mut self, kind: Kind, ty: Scalar, args: &[Node], values: Values) -> Node {
-        *self.known.entry((kind, ty, args.into())).or_insert_with(|| {
-            self.values.push(values);
-            self.logic.nodes.push(NodeData { kind, ty, args: args.into(), loc: self.loc, name: None })
-        })
+        let hash = FxBuildHasher.hash_one((kind, ty, args));
+        let is_same = |&(_, node): &(u64, Node)| {
+            let data = &self.logic.nodes[node];
+            data.kind == kind && data.ty == ty && data.args[..] == *args
+        };
+        if let Some(&(_, node)) = self.known.find(hash, is_same) {
+            return node;
+        }
+        self.values.push(values);
+        let node =
+            self.logic.nodes.push(NodeData { kind, ty, args: Operands::from_slice(args), loc: self.loc, name: None });
+        self.known.insert_unique(hash, (hash, node), |&(hash, _)| hash);
+        node
     }
 
     /// Any operation but an input and a call.
