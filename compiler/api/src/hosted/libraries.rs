@@ -31,16 +31,14 @@ impl<'a> Finder<'a> {
         let files =
             if is_file_name { vec![name.to_owned()] } else { vec![format!("lib{name}.so"), format!("lib{name}.a")] };
         let beside = named_at.and_then(|place| Some(self.host.identity(&self.project.join(place.file.parent()?))));
-        let find_in = |folder: &Path| {
-            let present = self.host.list(folder).unwrap_or_default();
-            files.iter().map(|file| folder.join(file)).find(|path| present.contains(path))
-        };
+        let find_in = |folder: &Path| files.iter().map(|file| folder.join(file)).find(|path| self.exists(path));
         let path = match name.contains('/') {
             true => Some(self.project.join(name)),
             false => find_in(&self.project).or_else(|| find_in(&beside?)),
         };
         let (argument, home) = match path {
-            Some(path) if is_static(&path) => (path.display().to_string(), None),
+            // A missing file must not be replaced by a namesake of the system.
+            Some(path) if is_static(&path) || !self.exists(&path) => (path.display().to_string(), None),
             // Given its path, the linker would write that into the program, unless the library has a `SONAME`.
             Some(path) => {
                 let file = path.file_name().unwrap_or_default().display();
@@ -71,6 +69,11 @@ impl<'a> Finder<'a> {
         let group = ["-Wl,--start-group"].into_iter().chain(named).chain(["-Wl,--end-group"]);
         arguments.extend(group.map(String::from));
         arguments
+    }
+
+    fn exists(&self, file: &Path) -> bool {
+        let neighbours = file.parent().and_then(|folder| self.host.list(folder).ok());
+        neighbours.is_some_and(|paths| paths.iter().any(|path| path == file))
     }
 
     /// `$ORIGIN` is a folder without links in its path. The end of this one may not exist yet.

@@ -91,6 +91,8 @@ fn what_is_missing_is_an_error_at_its_declaration() {
     let folder =
         Folder::with(&[("library.clef", &calling("absent", "answer")), ("symbol.clef", &calling("m", "answer"))]);
     folder.clefc("build library.clef").exits(1).says("cannot link the library `absent`").says("library.clef:2:5");
+    folder.write("own.clef", calling("./libm.so", "answer"));
+    folder.clefc("build own.clef").exits(1).says("cannot link the library `./libm.so`");
     folder.clefc("build symbol.clef").exits(1).says("has the symbol `answer`").says("symbol.clef:2:5");
     folder
         .clefc_with_tools("nothing", "build symbol.clef")
