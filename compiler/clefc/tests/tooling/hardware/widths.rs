@@ -123,3 +123,11 @@ fn a_function_that_is_called_three_times_is_one_module() {
         verilog(&build(&design("let bump (x: byte) = x + 3uy", "0uy", "fun n (x: byte) -> bump (bump n) ^^^ bump x")));
     assert_eq!((text.matches("module Main_bump").count(), text.matches("Main_bump u_").count()), (1, 3), "{text}");
 }
+
+#[test]
+fn a_huge_function_is_part_of_the_top_module() {
+    let declarations = "let small (n: int) = n + 1
+let huge (n: int) = let t = ref n in (for i in 1 .. 40_000 do t.Value <- (t.Value ^^^ (t.Value <<< 3)) + i); t.Value";
+    let text = verilog(&build(&design(declarations, "0", "fun s (n: int) -> small s + huge n")));
+    assert!(text.contains("module Main_small") && !text.contains("module Main_huge"));
+}

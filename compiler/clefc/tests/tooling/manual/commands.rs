@@ -1,4 +1,7 @@
 //! Runs each command of the manual and of the help in a shell, in a project that has the files that it names.
+//!
+//! Of the lines for other tools, those that install something, Ninja's rules and the session of GDB on its usual port do not
+//! run. `debugger::` has the same session through a pipe.
 
 use super::{commands, examples, fenced, indented, pages, path_with_clefc, text_of, without_comment};
 use crate::folder::{Folder, MANIFEST, Outcome, printing, repository};
