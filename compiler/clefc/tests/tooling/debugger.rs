@@ -1,6 +1,6 @@
 //! GDB and addr2line read Clef source lines, frames and values.
 
-use crate::folder::{Folder, MACHINES, repository};
+use crate::folder::{Folder, MACHINES, text_of};
 
 const PROGRAM: &str = "module Main
 
@@ -37,7 +37,7 @@ fn gdb_stops_at_a_source_line() {
 
 #[test]
 fn gdb_shows_a_backtrace_through_an_inlined_call_with_records_and_unions() {
-    let program = std::fs::read_to_string(repository("fixtures/debugging/shapes.clef")).expect("a fixture");
+    let program = text_of("fixtures/debugging/shapes.clef");
     let folder = Folder::with_program(&program);
     let commands = [
         "break probe",

@@ -26,6 +26,18 @@ pub fn repository(path: &str) -> String {
     format!("{}/../../{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The text of a file in the repository.
+#[track_caller]
+pub fn text_of(path: &str) -> String {
+    fs::read_to_string(repository(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+/// The setting for `env` with which a program finds this build's clefc.
+pub fn path_with_clefc() -> String {
+    let folder = Path::new(CLEFC).parent().expect("it is in a folder");
+    format!("PATH={}:{}", folder.display(), std::env::var("PATH").unwrap_or_default())
+}
+
 pub struct Folder(TempDir);
 
 impl Folder {

@@ -1,6 +1,6 @@
 //! Handlers under QEMU. With `-icount` an interrupt can come between any two instructions.
 
-use crate::folder::{BUILDS, Folder, MACHINES, repository};
+use crate::folder::{BUILDS, Folder, MACHINES, text_of};
 
 #[test]
 fn shared_state_is_read_again_in_loops_and_never_seen_half_written() {
@@ -23,7 +23,7 @@ fn priorities_and_critical_sections_decide_the_order() {
 }
 
 fn check(name: &str, machines: &[(&str, &str)], expected: &str) {
-    let program = std::fs::read_to_string(repository(&format!("fixtures/interrupts/{name}.clef"))).expect("a fixture");
+    let program = text_of(&format!("fixtures/interrupts/{name}.clef"));
     let folder = Folder::with_program(&program);
     for (board, machine) in machines {
         for options in BUILDS {

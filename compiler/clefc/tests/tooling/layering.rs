@@ -1,12 +1,10 @@
 //! The crates keep to the table in `docs/architecture.md`.
 
-use std::fs;
-
-use crate::folder::{Folder, repository};
+use crate::folder::{Folder, repository, text_of};
 
 /// Each row's crate, its folder, and what it must not know.
 fn rows() -> Vec<[String; 3]> {
-    let page = fs::read_to_string(repository("docs/architecture.md")).expect("the page is there");
+    let page = text_of("docs/architecture.md");
     let row = |line: &str| {
         let cells: Vec<&str> = line.split('|').map(|cell| cell.trim().trim_matches('`')).collect();
         [cells[1], cells[2], cells[4]].map(str::to_owned)
@@ -22,7 +20,7 @@ fn every_crate_is_in_the_table_and_depends_only_on_those_below_it() {
     for manifest in found.lines() {
         let index = rows.iter().position(|[_, folder, _]| manifest == format!("{folder}/Cargo.toml"));
         let index = index.unwrap_or_else(|| panic!("the table lacks {manifest}"));
-        let table: toml::Table = fs::read_to_string(repository(manifest)).unwrap().parse().unwrap();
+        let table: toml::Table = text_of(manifest).parse().unwrap();
         let [name, folder, unknown] = &rows[index];
         for dependency in table["dependencies"].as_table().unwrap().keys() {
             let is_allowed = match dependency.as_str() {

@@ -1,6 +1,6 @@
 //! Register accesses reach the bus exactly as written, by QEMU's own trace.
 
-use crate::folder::{BUILDS, Folder, repository};
+use crate::folder::{BUILDS, Folder, text_of};
 
 /// On both machines these addresses belong to a device that QEMU leaves out, so every read gives zero.
 const PROGRAM: &str = "module Main
@@ -80,11 +80,7 @@ fn every_access_happens_once_in_order_at_its_width() {
 
 #[test]
 fn schemas_blocks_arrays_and_bit_fields_reach_their_offsets() {
-    check_trace(
-        &std::fs::read_to_string(repository("fixtures/registers/layouts.clef")).expect("a fixture"),
-        "",
-        LAYOUT_TRACE,
-    );
+    check_trace(&text_of("fixtures/registers/layouts.clef"), "", LAYOUT_TRACE);
 }
 
 fn check_trace(program: &str, printed: &str, trace: &str) {
@@ -128,7 +124,7 @@ fn the_examples_of_the_hardware_pages_run() {
 /// The limits are what GCC 12.2 makes of `configure_pin.c` with `-Os -mthumb -mcpu=cortex-m0`, `-m4` and `-m33`.
 #[test]
 fn a_view_costs_no_more_than_a_struct_in_c() {
-    let program = std::fs::read_to_string(repository("fixtures/registers/configure_pin.clef")).expect("a fixture");
+    let program = text_of("fixtures/registers/configure_pin.clef");
     for (board, limit) in [("qemu-m0", 20), ("qemu-m4", 22), ("qemu-m33", 22)] {
         let folder = Folder::with_program(&program);
         folder.clefc(&format!("build --board {board} --emit map")).succeeds();

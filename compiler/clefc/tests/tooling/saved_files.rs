@@ -1,6 +1,6 @@
 //! Inputs as editors and other systems really save them.
 
-use crate::folder::{CLEFC, Folder, MANIFEST, repository};
+use crate::folder::{CLEFC, Folder, MANIFEST, text_of};
 
 const PROGRAM: &str =
     "module Main\n\n/// Café\nlet text = \"\"\"a\nb\"\"\"\n\nlet show () =\n    Console.write text\n\nshow ()\n";
@@ -21,7 +21,7 @@ fn utf16(text: &str) -> Vec<u8> {
 }
 
 fn fixture(name: &str) -> String {
-    std::fs::read_to_string(repository(&format!("fixtures/bindings/{name}"))).expect("it is a fixture")
+    text_of(&format!("fixtures/bindings/{name}"))
 }
 
 #[test]

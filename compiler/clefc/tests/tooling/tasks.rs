@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::folder::{Folder, MACHINES, MANIFEST, repository};
+use crate::folder::{Folder, MACHINES, MANIFEST, repository, text_of};
 
 const SMALL_BOARD: &str = "module Small
 let board : Board.Descriptor = { Qemu.m0 with Ram = { Origin = 0x2000_0000u; Size = 4096 } }
@@ -51,7 +51,7 @@ fn tasks_in_the_region_print_what_fsharp_prints() {
 
 #[test]
 fn no_wake_up_is_lost() {
-    check(&fixture("fixtures/interrupts/async_wake_ups.clef"), "static", "1000 rounds in 0 s\n");
+    check(&text_of("fixtures/interrupts/async_wake_ups.clef"), "static", "1000 rounds in 0 s\n");
 }
 
 /// A core that polled in place of sleeping would not get through in time.
@@ -68,12 +68,12 @@ fn computations_joined_by_and_run_side_by_side() {
 #[test]
 fn two_tasks_fit_four_kilobytes_and_link_no_allocator_under_either_model() {
     for model in ["static", "region"] {
-        let folder = project(&fixture("fixtures/async/static/two_tasks.clef"), model);
+        let folder = project(&text_of("fixtures/async/static/two_tasks.clef"), model);
         folder.write("Small.clef", SMALL_BOARD);
         folder.clefc("build --board Small.clef --emit map,bin").succeeds();
         assert!(!folder.text("targets/app.map").contains("ClefRegion"));
         assert!(folder.read("targets/app.bin").len() < 1400);
-        assert_eq!(run(&folder, "microbit"), fixture("fixtures/async/static/two_tasks.out"));
+        assert_eq!(run(&folder, "microbit"), text_of("fixtures/async/static/two_tasks.out"));
     }
 }
 
@@ -109,10 +109,6 @@ fn blocking_inside_a_task_traps() {
     project(program, "region").clefc("run").exits(134);
 }
 
-fn fixture(path: &str) -> String {
-    fs::read_to_string(repository(path)).expect("a fixture")
-}
-
 fn project(program: &str, model: &str) -> Folder {
     let manifest = format!("{MANIFEST}[compilation]\nmemory_model = \"{model}\"\n");
     Folder::with(&[("app.fidproj", &manifest), ("src/Main.clef", program)])
@@ -124,7 +120,7 @@ fn check_fixtures(folder: &str, model: &str) {
     assert!(!stems.is_empty());
     for stem in stems {
         println!("{stem}");
-        check(&fixture(&format!("{folder}/{stem}.clef")), model, &fixture(&format!("{folder}/{stem}.out")));
+        check(&text_of(&format!("{folder}/{stem}.clef")), model, &text_of(&format!("{folder}/{stem}.out")));
     }
 }
 

@@ -1,11 +1,11 @@
 //! What programs for the boards cost, and which of them are refused.
 
 use super::{ALL, F030, F407, PICO, RA6M5};
-use crate::folder::{CLEFC, Folder, repository};
+use crate::folder::{CLEFC, Folder, text_of};
 
 #[test]
 fn a_new_project_is_the_blinky_and_takes_at_most_1_kb() {
-    let example = std::fs::read_to_string(repository("fixtures/examples/blinky/src/Main.clef")).expect("it exists");
+    let example = text_of("fixtures/examples/blinky/src/Main.clef");
     for &board in ALL {
         let folder = Folder::with(&[]);
         folder.clefc(&format!("new blink --board {board}")).succeeds().says("clefc flash");

@@ -1,9 +1,9 @@
 //! Windows under stand-ins, for what a computer without a graphics device cannot show.
 
 use super::{Picture, SPLASH, build_stand_ins, logo, prepared, under_stand_in};
-use crate::folder::{Folder, repository};
+use crate::folder::{Folder, path_with_clefc, repository};
 use crate::kernels::gpu::{PTXAS, compile_for_stand_in, launch};
-use crate::manual::{commands, path_with_clefc};
+use crate::manual::commands;
 
 const CLOSED: &str = "device closed with 0 buffers\n";
 const SHIMMER: &str = "fixtures/desktop/shimmer/targets/shimmer";

@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use super::client::Editor;
-use crate::folder::{Folder, MANIFEST, repository};
+use crate::folder::{Folder, MANIFEST, text_of};
 
 const MAIN: &str = "src/Main.clef";
 
@@ -19,8 +19,7 @@ fn five_programs_are_typed_with_hover_and_completion_at_every_step() {
         .unwrap_or_else(|_| "guide_sensor money_operators active_pattern_kinds result_chains seq_laziness".to_owned());
     for name in names.split(' ') {
         // The last line gives the check something to say.
-        let text = std::fs::read_to_string(repository(&format!("fixtures/programs/{name}.clef"))).unwrap()
-            + "let unfinished (Some é) = é\n";
+        let text = text_of(&format!("fixtures/programs/{name}.clef")) + "let unfinished (Some é) = é\n";
         let folder = Folder::with_program("");
         let mut editor = Editor::start(&folder, json!({}));
         editor.open(MAIN);
@@ -167,7 +166,7 @@ fn lenses_hints_and_disassembly_come_from_the_image() {
 
 #[test]
 fn a_design_shows_its_widths_and_its_depth_as_they_change() {
-    let design = std::fs::read_to_string(repository("fixtures/hardware/tone.clef")).unwrap();
+    let design = text_of("fixtures/hardware/tone.clef");
     let folder = Folder::with(&[("app.fidproj", &MANIFEST.replace("qemu-m0", "icebreaker")), (MAIN, &design)]);
     let mut editor = Editor::start(&folder, json!({}));
     editor.open(MAIN);

@@ -16,5 +16,5 @@ fn design(declarations: &str, initial: &str, step: &str) -> String {
 }
 
 fn example(name: &str) -> String {
-    std::fs::read_to_string(crate::folder::repository(&format!("fixtures/hardware/{name}.clef"))).expect("it exists")
+    crate::folder::text_of(&format!("fixtures/hardware/{name}.clef"))
 }

@@ -1,9 +1,9 @@
 //! Calls to libraries. The expected outputs follow from the C standard and from the fixtures' own C++.
 
-use crate::folder::{Folder, repository};
+use crate::folder::{Folder, text_of};
 
 fn fixture(name: &str) -> String {
-    std::fs::read_to_string(repository(&format!("fixtures/foreign/{name}"))).expect("the fixture exists")
+    text_of(&format!("fixtures/foreign/{name}"))
 }
 
 fn runs(folder: &Folder, name: &str) {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{choose, element_kernel, fixture, gallery, stand_in};
-use crate::folder::{CLEFC, Folder, Outcome, repository};
+use crate::folder::{CLEFC, Folder, Outcome, repository, text_of};
 
 pub const PTXAS: &str = ".tools/python/lib/python3.11/site-packages/nvidia/cuda_nvcc/bin/ptxas";
 
@@ -91,7 +91,7 @@ fn the_gallery_assembles_for_both_vendors_and_gives_what_fsharp_does() {
 
 #[test]
 fn the_example_runs_or_says_what_is_missing() {
-    let kernel = std::fs::read_to_string(repository("fixtures/examples/kernel/src/Kernel.clef")).expect("it exists");
+    let kernel = text_of("fixtures/examples/kernel/src/Kernel.clef");
     let folder = Folder::with(&[("percent.clef", &kernel), ("other.ptx", "text")]);
     build(&folder, "percent");
     build_host(&folder, "examples/kernel/on-gpu");

@@ -2,8 +2,8 @@
 
 use super::gpu::{compile_for_stand_in, launch};
 use super::npu::add_stand_ins;
-use crate::folder::{Folder, repository};
-use crate::manual::{commands, path_with_clefc};
+use crate::folder::{Folder, path_with_clefc, repository};
+use crate::manual::commands;
 
 #[test]
 fn the_commands_of_the_page_run() {

@@ -7,13 +7,13 @@ mod manual;
 mod npu;
 mod refusals;
 
-use crate::folder::{Folder, repository};
+use crate::folder::{Folder, repository, text_of};
 
 const TYPES: &str =
     "type Shape = { Elements: int; Grain: int }\ntype ElementKernel<'T> = { Compute: 'T -> 'T -> 'T; Shape: Shape }\n";
 
 fn fixture(name: &str) -> String {
-    std::fs::read_to_string(repository(&format!("fixtures/kernels/{name}"))).expect("the fixture exists")
+    text_of(&format!("fixtures/kernels/{name}"))
 }
 
 /// The shared library of a fixture in C++.

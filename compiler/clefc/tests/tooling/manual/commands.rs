@@ -3,8 +3,8 @@
 //! Of the lines for other tools, those that install something, Ninja's rules and the session of GDB on its usual port do not
 //! run. `debugger::` has the same session through a pipe.
 
-use super::{commands, examples, fenced, indented, pages, path_with_clefc, text_of, without_comment};
-use crate::folder::{Folder, MANIFEST, Outcome, printing, repository};
+use super::{commands, examples, fenced, indented, pages, without_comment};
+use crate::folder::{Folder, MANIFEST, Outcome, path_with_clefc, printing, repository, text_of};
 
 /// Each with what it would need.
 const NOT_RUN: [(&str, &str); 4] = [

@@ -2,8 +2,8 @@
 
 use clef_compiler::{Compiler, MemoryHost, Options};
 
-use super::{examples, fenced, indented, pages, text_of};
-use crate::folder::{CLEFC, Folder, printing, repository};
+use super::{examples, fenced, indented, pages};
+use crate::folder::{CLEFC, Folder, printing, repository, text_of};
 
 /// The tests of these subjects build every example of the page.
 const PAGES_OF_OTHER_TESTS: [&str; 7] =

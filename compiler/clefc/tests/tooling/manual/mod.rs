@@ -5,7 +5,7 @@ mod examples;
 
 use std::fs;
 
-use crate::folder::{CLEFC, repository};
+use crate::folder::{repository, text_of};
 
 /// How the README starts clefc before it is installed.
 const THROUGH_CARGO: &str = "cargo run --release --";
@@ -18,10 +18,6 @@ fn pages() -> Vec<String> {
     };
     let files = ["docs", "docs/boards"].into_iter().flat_map(files_in);
     files.filter(|file| file.ends_with(".md")).chain(["README.md".to_owned()]).collect()
-}
-
-fn text_of(path: &str) -> String {
-    fs::read_to_string(repository(path)).unwrap()
 }
 
 fn fenced(page: &str, language: &str) -> Vec<String> {
@@ -71,10 +67,4 @@ fn is_whole_command(span: &str) -> bool {
     let words: Vec<&str> = span.split(' ').collect();
     let is_placeholder = |word: &&str| word.starts_with('[') || word.bytes().all(|letter| letter.is_ascii_uppercase());
     words[0] == "clefc" && words.len() > 2 && !words.iter().any(is_placeholder)
-}
-
-/// The setting for `env` with which a shell finds this build's clefc.
-pub fn path_with_clefc() -> String {
-    let folder = std::path::Path::new(CLEFC).parent().unwrap();
-    format!("PATH={}:{}", folder.display(), std::env::var("PATH").unwrap())
 }
