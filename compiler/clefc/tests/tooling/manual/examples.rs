@@ -43,6 +43,12 @@ fn excerpts_are_parts_of_programs_that_tests_run() {
 }
 
 #[test]
+fn the_diagnostic_is_the_one_that_its_program_gets() {
+    let folder = Folder::with(&[("scale.clef", "let scale (level: byte) = level * 2")]);
+    folder.clefc("check scale.clef --board qemu-m0").exits(1).says(&fenced("docs/diagnostics.md", "text")[0]);
+}
+
+#[test]
 fn the_indexed_kernel_builds() {
     let folder = Folder::with(&[("gain.clef", &examples("docs/kernels.md")[1])]);
     folder.clefc("build gain.clef --board gpu-nvidia --warnaserror").succeeds();
