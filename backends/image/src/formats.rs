@@ -1,20 +1,23 @@
 //! The formats that flashers read, and the RP2040's boot block.
 
-use std::fmt::Write;
-
 /// Intel HEX, with extended linear addresses.
 pub fn hex(origin: u32, flash: &[u8]) -> Vec<u8> {
     const DATA: u8 = 0;
     const END: u8 = 1;
     const UPPER_ADDRESS: u8 = 4;
     const ROW: usize = 16;
-    let mut text = String::with_capacity(3 * flash.len());
+    const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
+    let mut text = Vec::with_capacity(3 * flash.len());
     let mut record = |kind: u8, address: u16, data: &[u8]| {
-        let bytes = [&[data.len() as u8][..], &address.to_be_bytes(), &[kind], data].concat();
-        let checksum = bytes.iter().fold(0u8, |sum, &byte| sum.wrapping_sub(byte));
-        text.push(':');
-        bytes.iter().chain([&checksum]).for_each(|byte| _ = write!(text, "{byte:02X}"));
-        text.push('\n');
+        let [high, low] = address.to_be_bytes();
+        let head = [data.len() as u8, high, low, kind];
+        let checksum = head.iter().chain(data).fold(0u8, |sum, &byte| sum.wrapping_sub(byte));
+        text.push(b':');
+        // This runs on every edit, where `write!` would take longer than the rest of the build.
+        for &byte in head.iter().chain(data).chain([&checksum]) {
+            text.extend([byte >> 4, byte & 0xF].map(|digit| DIGITS[usize::from(digit)]));
+        }
+        text.push(b'\n');
     };
     let mut upper = None;
     // Flash starts at a multiple of the row length, so no row crosses into the next 64 KB.
@@ -25,7 +28,7 @@ pub fn hex(origin: u32, flash: &[u8]) -> Vec<u8> {
         record(DATA, address as u16, row);
     }
     record(END, 0, &[]);
-    text.into_bytes()
+    text
 }
 
 /// UF2, in the 256-byte pages that the RP2040's boot ROM requires.

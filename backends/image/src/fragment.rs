@@ -42,6 +42,12 @@ pub struct StackUse {
     pub sets_priorities: bool,
 }
 
+impl StackUse {
+    pub fn calls_c(&self) -> bool {
+        self.calls.iter().any(|call| call.0 == CallTarget::Foreign)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CallTarget {
     Symbol(Symbol),

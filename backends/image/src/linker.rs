@@ -234,8 +234,7 @@ impl Linker {
         const FEW: usize = 64;
         let key = |&id: &SymbolId| {
             let entry = &self.entries[id as usize];
-            // A variable and its first object have one name.
-            (entry.path, &entry.name, if let Symbol::Static(_, index) = entry.symbol { index + 1 } else { 0 })
+            (entry.path, &entry.name, rank_among_namesakes(entry.symbol))
         };
         let added = order.len() as SymbolId..self.entries.len() as SymbolId;
         if added.len() > FEW {
@@ -323,4 +322,9 @@ impl Linker {
             _ => entry.name.to_string(),
         }
     }
+}
+
+/// A variable and its first object have one name.
+pub(crate) fn rank_among_namesakes(symbol: Symbol) -> u32 {
+    if let Symbol::Static(_, index) = symbol { index + 1 } else { 0 }
 }

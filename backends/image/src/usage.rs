@@ -5,7 +5,7 @@ use clef_ir::Symbol;
 
 use crate::layout::{self, SymbolId};
 use crate::stack::{CallGraph, stack_bound};
-use crate::{CallTarget, Image, Linker};
+use crate::{Image, Linker};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -71,9 +71,7 @@ impl Image<'_> {
             let chain = calls.deepest_chain(root).into_iter();
             deepest.extend(chain.map(|(id, bytes)| StackStep { function: Some(name(id)), bytes }));
         }
-        let calls_c = |&id: &SymbolId| {
-            self.linker.entries[id as usize].fragment.stack.calls.iter().any(|call| call.0 == CallTarget::Foreign)
-        };
+        let calls_c = |&id: &SymbolId| self.linker.entries[id as usize].fragment.stack.calls_c();
         let (foreign, groups): (Vec<_>, Vec<_>) =
             calls.recursion().into_iter().partition(|group| matches!(&group[..], [only] if calls_c(only)));
         let mut recursion: Vec<Vec<String>> =

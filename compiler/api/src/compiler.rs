@@ -21,63 +21,7 @@ use crate::project::{self, Project};
 use crate::report::{Problem, located, place_of};
 use crate::snapshot::{Files, Snapshot};
 use crate::target::{Request, Target, chosen_tests};
-use crate::{Host, Report, Severity, Simulation, hardware, with_large_stack};
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    /// A board's name or file, in place of the manifest's.
-    pub board: Option<String>,
-    pub goal: Goal,
-    pub backend: Backend,
-    /// Artifacts beside the board's usual ones.
-    pub emit: Vec<Emit>,
-    pub warnings_are_errors: bool,
-    /// Builds these in place of the entry point.
-    pub tests: Option<Tests>,
-    /// Where a host program will lie, from the project's folder. It finds the project's shared libraries from there.
-    pub program_folder: PathBuf,
-}
-
-/// A choice among the `[<Test>]` functions. A host program runs the one whose index is its first argument, for at most the
-/// seconds of its second. Firmware runs the first.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Tests {
-    /// Those with any of these in their names, or all if there are none.
-    Matching(Vec<String>),
-    Named(String),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Goal {
-    #[default]
-    Size,
-    Speed,
-}
-
-/// What makes the machine code of firmware.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Backend {
-    #[default]
-    Native,
-    /// The installed LLVM, through [`Host::run`].
-    Llvm,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Emit {
-    Elf,
-    Bin,
-    Hex,
-    Uf2,
-    /// The address and size of every symbol.
-    Map,
-    Asm,
-    /// The optimised IR.
-    Ir,
-    Mlir,
-    /// The exported functions as an object for a C project, and their header.
-    Obj,
-}
+use crate::{Host, Options, Report, Simulation, hardware, with_large_stack};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Job {
@@ -312,7 +256,7 @@ impl Compiler {
             self.publisher.diagnostics().map(|found| found.clone().map_place(|span| place_of(&self.db, span)).into()),
         );
         report.diagnostics.extend(missing.into_iter().map(|found| located(&self.db, found).into()));
-        self.promote_warnings(report);
+        self.options.promote_warnings(&mut report.diagnostics);
         if report.has_errors() {
             return Ok(());
         }
@@ -333,18 +277,11 @@ impl Compiler {
             Some(Target::Kernel(accelerator)) => self.kernels.run(request, accelerator, report)?,
             None => {}
         }
-        self.promote_warnings(report);
+        self.options.promote_warnings(&mut report.diagnostics);
         if report.has_errors() {
             (report.size, report.usage, report.artifacts) = (None, None, Vec::new());
         }
         Ok(())
-    }
-
-    fn promote_warnings(&self, report: &mut Report) {
-        if self.options.warnings_are_errors {
-            let warnings = report.diagnostics.iter_mut().filter(|found| found.severity == Severity::Warning);
-            warnings.for_each(|found| found.severity = Severity::Error);
-        }
     }
 
     #[tracing::instrument(skip_all)]

@@ -32,6 +32,7 @@ mod host;
 mod hosted;
 mod kernels;
 mod llvm_tools;
+mod options;
 mod overlays;
 mod project;
 mod report;
@@ -47,11 +48,12 @@ pub use clef_front::editor::{
     Completion, Completions, Description, Edit, Fix, Highlight, Kind, Signatures, Symbol, TypeHint,
 };
 pub use clef_image::{StackStep, SymbolUsage, Usage};
-pub use compiler::{Backend, Compiler, Emit, Goal, Inspection, Options, Tests};
+pub use compiler::{Compiler, Inspection};
 pub use fault::{ActiveQuery, active_queries};
 pub use hardware::{Design, PathStep, Port, Register, Simulation, TimingPath};
 pub use hints::{Fact, Hint};
 pub use host::{DiskHost, Host, MemoryHost};
+pub use options::{Backend, Emit, Goal, Options, Tests};
 pub use project::{MANIFEST_EXTENSION, is_manifest, is_source};
 pub use report::{Artifact, Diagnostic, Executed, Location, Report, Severity, Size};
 pub use snapshot::{Hover, LIBRARY_FOLDER, Reference, Snapshot};

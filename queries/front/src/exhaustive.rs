@@ -126,7 +126,7 @@ impl<'a> Checker<'a> {
     }
 
     fn binding(&mut self, pattern: &'a Pattern) {
-        if !matches!(pattern.kind, PatternKind::Bind(_) | PatternKind::Wildcard) {
+        if !matches_all(pattern) {
             self.arms(pattern.site, [(pattern, false)]);
         }
     }
@@ -272,6 +272,16 @@ impl<'a> Checker<'a> {
             (Constructor::Integer(value), ..) if ty.primitive() == Some(Primitive::Bool) => (value != 0).to_string(),
             _ => "_".to_owned(),
         }
+    }
+}
+
+/// Whether that is plain from its form.
+fn matches_all(pattern: &Pattern) -> bool {
+    match &pattern.kind {
+        PatternKind::Bind(_) | PatternKind::Wildcard => true,
+        PatternKind::Parts(parts) => parts.iter().all(matches_all),
+        PatternKind::Both(both) => both.iter().all(matches_all),
+        _ => false,
     }
 }
 

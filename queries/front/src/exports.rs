@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::gateway::{Program, Reader, SourceFile, View};
 use crate::hir::{self, DefinitionKind};
-use crate::items::{Items, items};
+use crate::items::{Item, Items, items};
 use crate::names::{Resolver, imported_modules};
 use crate::typed::Body;
 use crate::types::{Signature, TypeDef};
@@ -49,7 +49,8 @@ impl Lines {
 pub(crate) fn checked_file(db: &dyn Db, file: SourceFile) -> CheckedFile {
     let _span = tracing::info_span!("checked_file").entered();
     let outline = items(db, file);
-    let mut checked = CheckedFile { exports: Vec::new(), program: Program::default(), diagnostics: Vec::new() };
+    let exports = Vec::with_capacity(outline.defs.len());
+    let mut checked = CheckedFile { exports, program: Program::default(), diagnostics: Vec::new() };
     let mut located = Vec::new();
     for (&def, &first) in outline.defs.keys().zip(first_lines(db, file)) {
         let key = DefKey::of(db, def);
@@ -62,6 +63,7 @@ pub(crate) fn checked_file(db: &dyn Db, file: SourceFile) -> CheckedFile {
             export.type_def = Some(type_def.clone());
             located.extend(diagnostics.iter().cloned().chain(crate::containment::check(db, def)));
         } else if let Some(inferred) = infer::inferred(db, def) {
+            debug_assert!(infer::declared(db, def).is_none_or(|declared| declared == *inferred.signature), "{def}");
             export.signature = Some(inferred.signature.clone());
             export.body = Some(inferred.body.clone());
             export.traits = traits::traits(db, key);
@@ -170,12 +172,17 @@ fn drop_consequences(db: &dyn Db, file: SourceFile, diagnostics: &mut Vec<Diagno
 #[salsa::tracked]
 fn first_lines(db: &dyn Db, file: SourceFile) -> Vec<u32> {
     let _span = tracing::info_span!("first_lines").entered();
-    let newlines = newline_offsets(file.text(db));
-    items(db, file).defs.values().map(|item| newlines.partition_point(|&at| at < item.start) as u32 + 1).collect()
-}
-
-pub(crate) fn newline_offsets(text: &str) -> Vec<TextSize> {
-    text.match_indices('\n').map(|(offset, _)| TextSize::new(offset as u32)).collect()
+    let text = file.text(db).as_bytes();
+    let feeds = |from: usize, to: usize| text[from..to].iter().filter(|&&byte| byte == b'\n').count() as u32;
+    // Counting on from the last one passes over the text about once, as nearly all are in order.
+    let (mut offset, mut line) = (0, 1);
+    let line_of = |item: &Item| {
+        let start = item.start.into();
+        line = if start < offset { line - feeds(start, offset) } else { line + feeds(offset, start) };
+        offset = start;
+        line
+    };
+    items(db, file).defs.values().map(line_of).collect()
 }
 
 pub(crate) fn lines(db: &dyn Db, def: DefId) -> Lines {

@@ -179,6 +179,11 @@ impl Loc {
         Self::new(def, Site::HEAD)
     }
 
+    /// This place, then the calls that it was inlined by, innermost first.
+    pub fn outwards(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |inner| inner.inlined_by.map(InlinedCall::at))
+    }
+
     /// The place in the text, wherever its code has gone.
     pub fn as_written(self) -> Self {
         Self::new(self.def, self.site)

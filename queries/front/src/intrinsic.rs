@@ -40,7 +40,7 @@ intrinsics! {
     /// Between numbers, enums and characters, or from a string; the result's type decides.
     Convert,
     Zero, One,
- /// A valid value of any type, for where .NET gives a null.
+    /// A valid value of any type, for where .NET gives a null.
     Placeholder,
     /// The value whose bits are all zero.
     Default, Ignore, PipeRight, PipeLeft, Trap,

@@ -1,7 +1,7 @@
 //! The layout that C gives a type. Every target aligns a number to its size.
 
 use clef_front::diagnostic::{Code, Diagnostic};
-use clef_front::types::{CoreType, Primitive, Ty, TyKind, TypeDefKind};
+use clef_front::types::{Primitive, Ty, TyKind, TypeDefKind};
 use clef_front::{DefId, Loc};
 use clef_ir::foreign::{CSignatureData, CValue, Foreign, Leaf, LeafKind};
 use clef_ir::{Instance, Shape, Symbol};
@@ -15,7 +15,7 @@ impl Representations<'_> {
         if let Some(primitive) = self.primitive(ty).filter(|&primitive| primitive != Primitive::String) {
             let kind = if primitive.is_float() { LeafKind::Float } else { LeafKind::Integer };
             return Ok(CValue::single(scalar_of(primitive), kind));
-        } else if let Some(inner) = ty.element_of(CoreType::Option).or(ty.element_of(CoreType::ValueOption)) {
+        } else if let Some(inner) = ty.optional() {
             return self.is_address(inner).then(|| CValue::single(self.address(), LeafKind::Nullable)).ok_or(ty);
         } else if matches!(ty.kind(), TyKind::Named(def, _) if *def == DefId::core_type("ResultStorage")) {
             return Ok(CValue::single(self.address(), LeafKind::ResultStorage));

@@ -66,9 +66,8 @@ fn error(context: Context, function: &Function, inst: Value) -> Option<Diagnosti
 
 /// A wrong argument to a package's inline function is the caller's mistake.
 fn in_own_file(loc: Loc) -> Loc {
-    let outwards = || std::iter::successors(Some(loc), |inner| inner.inlined_by.map(|call| call.at()));
-    let file = outwards().last().unwrap_or(loc).def.file;
-    outwards().find(|place| place.def.file == file).unwrap_or(loc)
+    let file = loc.outwards().last().unwrap_or(loc).def.file;
+    loc.outwards().find(|place| place.def.file == file).unwrap_or(loc)
 }
 
 /// The operands of a `RejectIf` that always applies.

@@ -23,7 +23,7 @@ pub(crate) fn initial<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Initial {
     let context = Context::new(db, def);
     let ty = context.view.signature(def).map_or_else(Ty::unit, |signature| signature.ty);
     let shape = Representations::new(context.view).variable_shape(ty);
-    let sees_board = context.view.traits(def).uses_board && !crate::board::may_be_part_of(db, def);
+    let sees_board = context.sees_board(def);
     let variable = |cells| Object { shape, count: 1, cells };
     match context.evaluate(Instance::root(def, Vec::new()), &[], sees_board) {
         Ok(value) => {
@@ -38,6 +38,11 @@ impl<'db> Context<'db> {
     pub fn constants(self, def: DefId) -> Result<Vec<Constant>, Stop> {
         let initial = self.initial(def);
         initial.stop.map_or_else(|| Ok(crate::reflect::element(&initial.objects[0], 0)), Err)
+    }
+
+    /// Asking for the traits of a library's value would infer all that it mentions.
+    fn sees_board(self, def: DefId) -> bool {
+        !def.file.is_library() && self.view.traits(def).uses_board && !crate::board::may_be_part_of(self.db(), def)
     }
 
     /// The code and the objects of the program, for a caller that runs the evaluator many times.
@@ -59,7 +64,7 @@ struct Evaluation<'db> {
 
 impl<'db> Program<'db> for Evaluation<'db> {
     fn function(&self, instance: Instance) -> Option<&'db Function> {
-        let may_run = || self.sees_board || self.context.view.traits(instance.def).board_path.is_none();
+        let may_run = || self.sees_board || !self.context.view.is_from_board(instance.def);
         *self
             .functions
             .borrow_mut()

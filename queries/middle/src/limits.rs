@@ -1,8 +1,11 @@
 //! A few lines can ask for code that doubles with each of them. These end the build before that takes long.
 
 use clef_front::diagnostic::{Code, Diagnostic};
+use clef_front::gateway::{Reader, View};
+use clef_front::types::TyKind;
 use clef_front::{Db, Loc};
 use clef_ir::{Function, Instance};
+use rustc_hash::FxHashSet;
 use salsa::plumbing::AsId;
 
 use crate::{Context, InstanceKey};
@@ -21,7 +24,7 @@ pub(crate) fn count_instance(db: &dyn Db, instance: Instance) {
     {
         let message = format!("generic code such as `{}` is used at too many large types", instance.def.name);
         let hint = "look for a function or a type that wraps its type parameter in every step, and name large types with records";
-        db.give_up(Diagnostic::new(Code::Limit, Loc::head(instance.def), message, hint));
+        db.give_up(Diagnostic::new(Code::Limit, place_for_user(db, instance), message, hint));
     }
 }
 
@@ -30,11 +33,23 @@ pub(crate) fn check_inline(context: Context, instance: Instance, function: &Func
         let name = instance.def.name;
         let message =
             format!("`{name}` is `inline`, and has over {LARGEST_INLINE} operations with those that it inlines");
-        context.view.db.give_up(Diagnostic::new(
-            Code::Limit,
-            function.loc,
-            message,
-            "remove `inline` from it or from what it calls",
-        ));
+        let db = context.db();
+        let place = if instance.def.file.is_library() { place_for_user(db, instance) } else { function.loc };
+        db.give_up(Diagnostic::new(Code::Limit, place, message, "remove `inline` from it or from what it calls"));
     }
+}
+
+/// For an instance of the library: a type of the user's among its arguments, or else the start of the program.
+fn place_for_user(db: &dyn Db, instance: Instance) -> Loc {
+    let program = View::new(db, Reader::Driver).program();
+    let mut candidates = vec![instance.def];
+    let (mut pending, mut seen) = (instance.type_arguments.clone(), FxHashSet::default());
+    while let Some(ty) = pending.pop() {
+        if let TyKind::Named(def, _) = ty.kind() {
+            candidates.push(*def);
+        }
+        pending.extend(ty.kind().parts().filter(|&part| seen.insert(part)));
+    }
+    candidates.extend(program.entry_points.first().or(program.values.last()));
+    Loc::head(candidates.into_iter().find(|def| !def.file.is_library()).unwrap_or(instance.def))
 }

@@ -1,85 +1,120 @@
 //! Parses a file again, and keeps the trees of the declarations that an edit left alone.
 
-use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
 
 use rowan::{GreenNode, NodeCache};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
 use crate::{Parse, SyntaxError, SyntaxKind, TextSize, lexer, parse, parse_with};
+
+/// How a line in the first column starts a declaration, and the shortest whole one that starts so.
+const OPENINGS: [(&str, &str); 3] = [("let ", "let a = 1"), ("type ", "type A = B"), ("[<", "[<A>] let a = 1")];
+
+/// A cut depends on the line after it and on all of the line before, which may start in the piece before that.
+const MARGIN: usize = 2;
 
 /// Its result depends on the text alone, never on what it has parsed before.
 #[derive(Default)]
 pub struct Reparser {
-    pieces: Pieces,
-    /// Those that the last text lost. An editor's questions alternate between the text and a draft of it.
-    retired: Pieces,
+    text: Arc<str>,
+    pieces: Vec<Piece>,
 }
 
-type Pieces = HashMap<Box<str>, GreenNode, FxBuildHasher>;
+struct Piece {
+    bytes: Range<usize>,
+    /// None if it has errors on its own.
+    tree: Option<GreenNode>,
+}
 
 impl Reparser {
     /// A cut inside a string, a comment or brackets leaves pieces with errors. Then the file is parsed whole.
-    pub fn parse(&mut self, text: &str) -> Parse {
-        let (mut old, mut cache) = (std::mem::take(&mut self.pieces), NodeCache::default());
-        let pieces = pieces(text);
-        let tree_of = |piece: &&str| {
-            let known = old.remove_entry(*piece).or_else(|| self.retired.remove_entry(*piece));
-            let (key, green) = known.or_else(|| parse_without_errors(piece, &mut cache))?;
-            self.pieces.insert(key, green.clone());
-            Some(green)
-        };
-        let trees: Vec<Option<GreenNode>> = pieces.iter().map(tree_of).collect();
-        self.retired = old;
-        join(text, &pieces, trees).unwrap_or_else(|| parse(text))
-    }
-}
+    pub fn parse(&mut self, text: &Arc<str>) -> Parse {
+        let changed = self.changed_pieces(text);
+        let old = std::mem::replace(&mut self.text, text.clone());
+        let later = self.pieces.split_off(changed.end);
+        let mut known: FxHashMap<&str, Option<GreenNode>> =
+            self.pieces.drain(changed.start..).map(|piece| (&old[piece.bytes], piece.tree)).collect();
 
-/// One piece may lack its tree, as the one does that is being typed.
-fn join(text: &str, pieces: &[&str], mut trees: Vec<Option<GreenNode>>) -> Option<Parse> {
-    let mut errors = Vec::new();
-    let damaged: Vec<usize> = (0..trees.len()).filter(|&index| trees[index].is_none()).collect();
-    // A string or a comment that the piece leaves open may end anywhere.
-    if let [index] = damaged[..]
-        && let lexed = lexer::tokenize(pieces[index])
-        && lexed.errors.is_empty()
-        && !lexed.ends_in_hole
-    {
-        let start: usize = pieces[..index].iter().map(|piece| piece.len()).sum();
-        let length: usize = pieces[index..].iter().take(2).map(|piece| piece.len()).sum();
-        // The mistake has to leave the next piece as that is on its own.
-        let Parse { green, errors: found } = parse(&text[start..start + length]);
-        let mut children: Vec<_> = green.children().map(|child| child.to_owned()).collect();
-        for child in trees.get(index + 1).into_iter().flatten().flat_map(|next| next.children().rev()) {
-            children.pop().filter(|last| *last == child.to_owned())?;
+        let moved = |offset: usize| offset + text.len() - old.len();
+        let start = self.pieces.last().map_or(0, |piece| piece.bytes.end);
+        let end = later.first().map_or(text.len(), |piece| moved(piece.bytes.start));
+        let mut cache = NodeCache::default();
+        for bytes in cut(text, start..end) {
+            let piece = &text[bytes.clone()];
+            let tree = known.remove(piece).unwrap_or_else(|| parse_without_errors(piece, &mut cache));
+            self.pieces.push(Piece { bytes, tree });
         }
-        trees[index] = Some(GreenNode::new(SyntaxKind::File.to_raw(), children));
-        let moved = |error: SyntaxError| SyntaxError { range: error.range + TextSize::new(start as u32), ..error };
-        errors = found.into_iter().map(moved).collect();
+        for Piece { bytes, tree } in later {
+            self.pieces.push(Piece { bytes: moved(bytes.start)..moved(bytes.end), tree });
+        }
+        self.join().unwrap_or_else(|| parse(text))
     }
-    let mut children = Vec::new();
-    for tree in trees {
-        children.extend(tree?.children().map(|child| child.to_owned()));
+
+    /// The indexes of the pieces that have to be cut again for `new`.
+    fn changed_pieces(&self, new: &str) -> Range<usize> {
+        let mut rest = new;
+        let mut take = |piece: &Piece, strip: for<'a> fn(&'a str, &str) -> Option<&'a str>| {
+            strip(rest, &self.text[piece.bytes.clone()]).map(|shorter| rest = shorter).is_some()
+        };
+        let before = self.pieces.iter().take_while(|piece| take(piece, |rest, text| rest.strip_prefix(text))).count();
+        let others = self.pieces[before..].iter().rev();
+        let after = others.take_while(|piece| take(piece, |rest, text| rest.strip_suffix(text))).count();
+        before.saturating_sub(MARGIN)..self.pieces.len() - after.saturating_sub(MARGIN)
     }
-    Some(Parse { green: GreenNode::new(SyntaxKind::File.to_raw(), children), errors })
+
+    /// One piece may lack its tree, as the one does that is being typed.
+    fn join(&self) -> Option<Parse> {
+        let mut damaged = self.pieces.iter().filter(|piece| piece.tree.is_none());
+        let mended = match (damaged.next(), damaged.next()) {
+            (None, _) => None,
+            (Some(piece), None) => Some(parse_damaged(&self.text, piece.bytes.clone())?),
+            (Some(_), Some(_)) => return None,
+        };
+        let stand_in = mended.as_ref().map(|parsed| &parsed.green);
+        let trees = self.pieces.iter().filter_map(|piece| piece.tree.as_ref().or(stand_in));
+        let children: Vec<_> = trees.flat_map(|tree| tree.children()).map(|child| child.to_owned()).collect();
+        let green = GreenNode::new(SyntaxKind::File.to_raw(), children);
+        Some(Parse { green, errors: mended.map_or_else(Vec::new, |parsed| parsed.errors) })
+    }
 }
 
-fn parse_without_errors(piece: &str, cache: &mut NodeCache) -> Option<(Box<str>, GreenNode)> {
+fn parse_without_errors(piece: &str, cache: &mut NodeCache) -> Option<GreenNode> {
     let Parse { green, errors } = parse_with(piece, cache);
-    errors.is_empty().then(|| (piece.into(), green))
+    errors.is_empty().then_some(green)
+}
+
+/// None if the mistake reaches into the next declaration, for which a short one of its kind stands in.
+fn parse_damaged(text: &str, bytes: Range<usize>) -> Option<Parse> {
+    let (piece, rest) = (&text[bytes.clone()], &text[bytes.end..]);
+    let lexed = lexer::tokenize(piece);
+    // A string or a comment that the piece leaves open may end anywhere.
+    if !lexed.errors.is_empty() || lexed.ends_in_hole {
+        return None;
+    }
+    let stand_in = OPENINGS.iter().find(|(opening, _)| rest.starts_with(opening)).map_or("", |entry| entry.1);
+    let Parse { green, errors } = parse(&[piece, stand_in].concat());
+    let mut children: Vec<_> = green.children().map(|child| child.to_owned()).collect();
+    for child in parse(stand_in).green.children().rev() {
+        children.pop().filter(|last| *last == child.to_owned())?;
+    }
+    let moved = |error: SyntaxError| SyntaxError { range: error.range + TextSize::new(bytes.start as u32), ..error };
+    let green = GreenNode::new(SyntaxKind::File.to_raw(), children);
+    Some(Parse { green, errors: errors.into_iter().map(moved).collect() })
 }
 
 /// Cuts before each line that starts a declaration in the first column, which ends the declaration before it.
-fn pieces(text: &str) -> Vec<&str> {
+fn cut(text: &str, within: Range<usize>) -> Vec<Range<usize>> {
     let mut pieces = Vec::new();
-    let (mut start, mut end, mut follows_attribute) = (0, 0, false);
-    for line in text.split_inclusive('\n') {
-        if !follows_attribute && ["let ", "type ", "[<"].iter().any(|opening| line.starts_with(opening)) {
-            pieces.push(&text[start..end]);
-            start = end;
+    let (mut piece, mut follows_attribute) = (within.start..within.start, false);
+    for line in text[within].split_inclusive('\n') {
+        if !follows_attribute && !piece.is_empty() && OPENINGS.iter().any(|(opening, _)| line.starts_with(opening)) {
+            pieces.push(piece.clone());
+            piece.start = piece.end;
         }
         follows_attribute = line.starts_with("[<");
-        end += line.len();
+        piece.end += line.len();
     }
-    pieces.push(&text[start..]);
+    pieces.extend((!piece.is_empty()).then_some(piece));
     pieces
 }

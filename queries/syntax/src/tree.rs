@@ -59,6 +59,13 @@ impl<'a> Node<'a> {
         text
     }
 
+    /// The offsets of the line feeds in its text.
+    pub fn newlines(self) -> Vec<TextSize> {
+        let mut offsets = Vec::new();
+        append_newlines(self.green, &mut self.offset.into(), &mut offsets);
+        offsets
+    }
+
     pub fn nodes(self) -> impl Iterator<Item = Node<'a>> {
         self.children().filter_map(NodeOrToken::into_node)
     }
@@ -139,6 +146,20 @@ fn append_text(node: &GreenNodeData, text: &mut String) {
         match child {
             NodeOrToken::Node(inner) => append_text(inner, text),
             NodeOrToken::Token(token) => text.push_str(token.text()),
+        }
+    }
+}
+
+fn append_newlines(node: &GreenNodeData, offset: &mut u32, found: &mut Vec<TextSize>) {
+    for child in node.children() {
+        match child {
+            NodeOrToken::Node(inner) => append_newlines(inner, offset, found),
+            NodeOrToken::Token(token) => {
+                let text = token.text().as_bytes();
+                let feeds = (*offset..).zip(text).filter(|(_, byte)| **byte == b'\n');
+                feeds.for_each(|(at, _)| found.push(TextSize::new(at)));
+                *offset += text.len() as u32;
+            }
         }
     }
 }

@@ -125,6 +125,24 @@ fn nesting_past_the_limit_is_one_error() {
 }
 
 #[test]
+fn reparsing_is_the_same_after_any_earlier_text() {
+    const INSERTED: &[&str] = &["\n", "let ", "\nlet x = ", "\ntype T = ", "[<A>]", "[<A>]\n", "(", "{", "é", ""];
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut reparser = clef_syntax::Reparser::default();
+    let mut text = String::new();
+    for round in 0..3_000 {
+        if round % 3 == 0 {
+            text = "[<Literal>]\nlet a = 1\nlet f x =\n    x + a\n\n/// Doc\ntype R = { A: int }\n".repeat(3);
+        }
+        let start = text.floor_char_boundary(random.usize(..=text.len()));
+        let end = text.floor_char_boundary(start + random.usize(..2) * random.usize(..12));
+        text.replace_range(start..end, random.choice(INSERTED).unwrap());
+        let (again, whole) = (reparser.parse(&text.as_str().into()), parse(&text));
+        assert!(again.green == whole.green && again.errors == whole.errors, "{text}");
+    }
+}
+
+#[test]
 fn reparsing_gives_what_a_whole_parse_gives() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/programs");
     let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
@@ -145,7 +163,7 @@ fn reparsing_gives_what_a_whole_parse_gives() {
             for rest in ["", &half_typed] {
                 let edited =
                     [&lines[..dropped], &[rest], lines.get(dropped + 1..).unwrap_or_default()].concat().concat();
-                let (again, whole) = (reparser.parse(&edited), clef_syntax::parse(&edited));
+                let (again, whole) = (reparser.parse(&edited.as_str().into()), clef_syntax::parse(&edited));
                 assert!(again.green == whole.green && again.errors == whole.errors, "{edited}");
             }
         }

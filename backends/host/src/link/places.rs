@@ -27,7 +27,7 @@ impl<'db> SourceLines<'db> {
 
 /// The place and the inlined calls around it, without those in the library.
 pub(super) fn own_frames(loc: Loc) -> impl Iterator<Item = Loc> {
-    std::iter::successors(Some(loc), |loc| Some(loc.inlined_by?.at())).filter(|loc| !loc.def.file.is_library())
+    loc.outwards().filter(|loc| !loc.def.file.is_library())
 }
 
 /// The user's line that leads to a symbol, on the way by which a walk from the entry first reached it.

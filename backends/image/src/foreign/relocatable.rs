@@ -39,10 +39,8 @@ pub fn relocatable<'a>(
     writer.file.write().expect("the object is well formed")
 }
 
-/// A variable and its first object have one name.
 fn sort_key(symbol: Symbol) -> (String, Option<String>, u32) {
-    let index = if let Symbol::Static(_, index) = symbol { index + 1 } else { 0 };
-    (symbol.to_string(), symbol.owner().map(|def| def.file.path()), index)
+    (symbol.to_string(), symbol.owner().map(|def| def.file.path()), crate::linker::rank_among_namesakes(symbol))
 }
 
 struct Writer<'a> {

@@ -101,7 +101,7 @@ pub(super) fn kernel_code<'db>(db: &'db dyn Db, key: KernelKey<'db>) -> Outcome<
 
 /// The innermost place that a user wrote, among `loc` and the calls that it was inlined by.
 pub(super) fn users_place(loc: Loc) -> Option<Loc> {
-    let mut outwards = std::iter::successors(Some(loc), |inner| inner.inlined_by.map(|call| call.at()));
+    let mut outwards = loc.outwards();
     outwards.find(|place| !place.def.file.is_library()).map(Loc::as_written)
 }
 

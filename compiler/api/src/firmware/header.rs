@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use clef_front::gateway::{Reader, View};
-use clef_front::types::{CoreType, Primitive, Ty, TyKind};
+use clef_front::types::{Primitive, Ty, TyKind};
 use clef_front::{Db, DefId};
 use clef_middle::{Structure, Structures, c_parameters};
 use indexmap::IndexMap;
@@ -11,8 +11,11 @@ use indexmap::IndexMap;
 use super::foreign::Export;
 
 /// The words of C and C++ that a field of Clef could be named, in lower case as they all are.
-const KEYWORDS: &str = "auto bool break case char const continue delete double enum float goto int long new operator register \
-    restrict short signed sizeof switch template this typedef union unsigned volatile";
+const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char class concept const constexpr continue \
+    decltype default delete do double else enum explicit export extern false float for friend goto if inline int long \
+    mutable namespace new noexcept not nullptr operator or private protected public register requires restrict return short \
+    signed sizeof static struct switch template this throw true try typedef typeid typename typeof union unsigned using \
+    virtual void volatile while xor";
 
 /// The function that runs the module-level values.
 pub(super) fn initialiser(project: &str) -> String {
@@ -54,7 +57,7 @@ impl Writer<'_> {
         };
         if let Some(name) = self.named.get(&ty) {
             return name.clone();
-        } else if let Some(inner) = ty.element_of(CoreType::Option).or(ty.element_of(CoreType::ValueOption)) {
+        } else if let Some(inner) = ty.optional() {
             return self.name(inner);
         } else if let Some(pointee) = argument_of("nativeptr") {
             return format!("{} *", self.name(pointee));

@@ -63,8 +63,7 @@ fn total(costs: &[&FunctionCost]) -> Fact {
 
 /// For inlined code of the library, the call that brought it in.
 fn as_the_user_wrote(loc: Loc) -> Loc {
-    let mut calls = std::iter::successors(Some(loc), |loc| Some(loc.inlined_by?.at()));
-    calls.find(|loc| !loc.def.file.is_library()).unwrap_or(loc).as_written()
+    loc.outwards().find(|loc| !loc.def.file.is_library()).unwrap_or(loc).as_written()
 }
 
 fn listing(db: &dyn Db, instance: Instance) -> String {

@@ -18,7 +18,7 @@ use clef_front::diagnostic::{Code, Diagnostic};
 use clef_front::gateway::Stale;
 use clef_front::{Db, Loc, parallel};
 use clef_image::formats::{self, RP2040_BOOT_CODE_SIZE};
-use clef_image::{CallTarget, Fragment, Linker, MemoryMap};
+use clef_image::{Fragment, Linker, MemoryMap};
 use clef_ir::Symbol;
 use clef_middle::{HandlerFacts, HandlerFault, Settings, analyse_handlers};
 use clef_thumb::Core;
@@ -267,7 +267,7 @@ fn supply_reachable(
 }
 
 fn touches_c(symbol: Symbol, fragment: &Fragment) -> bool {
-    matches!(symbol, Symbol::Foreign(_)) || fragment.stack.calls.iter().any(|call| call.0 == CallTarget::Foreign)
+    matches!(symbol, Symbol::Foreign(_)) || fragment.stack.calls_c()
 }
 
 fn boot_block(code: &Fragment) -> Result<Vec<u8>, Failure> {

@@ -3,6 +3,7 @@
 mod design;
 mod stimulus;
 mod waves;
+mod wording;
 
 use clef_fpga::DesignKey;
 use clef_front::diagnostic::{Code, Diagnostic};

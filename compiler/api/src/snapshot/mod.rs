@@ -17,7 +17,7 @@ use crate::cancellation::Stop;
 use crate::database::Database;
 use crate::host::normalised;
 use crate::report::place_of;
-use crate::{Cancelled, Diagnostic, Executed, Location, Options, Severity, with_large_stack};
+use crate::{Cancelled, Diagnostic, Executed, Location, Options, with_large_stack};
 
 /// It answers on any thread until its [`crate::Compiler`] is told of a change, builds, or gives another snapshot. Then
 /// questions that are under way stop, and all give [`Cancelled`]. Holding one never blocks the compiler.
@@ -31,7 +31,7 @@ pub struct Snapshot {
     files: Arc<Files>,
     problems: Arc<[Diagnostic]>,
     executed: Arc<Executed>,
-    warnings_are_errors: bool,
+    options: Options,
     stop: Option<Stop>,
 }
 
@@ -54,8 +54,8 @@ type Answer<T> = Result<T, Cancelled>;
 
 impl Snapshot {
     pub(crate) fn new(db: &Database, files: Arc<Files>, problems: Arc<[Diagnostic]>, options: &Options) -> Self {
-        let (executed, warnings_are_errors) = (Arc::new(db.take_executed()), options.warnings_are_errors);
-        Self { db: Arc::new(Mutex::new(Some(db.clone()))), files, problems, executed, warnings_are_errors, stop: None }
+        let (executed, options) = (Arc::new(db.take_executed()), options.clone());
+        Self { db: Arc::new(Mutex::new(Some(db.clone()))), files, problems, executed, options, stop: None }
     }
 
     pub(crate) fn cancel(&self) {
@@ -107,9 +107,7 @@ impl Snapshot {
             let found = clef_front::file_diagnostics(file.db, file.id).iter();
             let mut found: Vec<Diagnostic> =
                 found.map(|found| found.clone().map_place(|span| place_of(file.db, span)).into()).collect();
-            let promoted =
-                found.iter_mut().filter(|found| self.warnings_are_errors && found.severity == Severity::Warning);
-            promoted.for_each(|found| found.severity = Severity::Error);
+            self.options.promote_warnings(&mut found);
             found
         })
     }

@@ -23,7 +23,8 @@ fn each_limit_gives_an_error_with_its_place() {
     ] {
         let events = Folder::with_program(&source).clefc("build --message-format json").exits(1).events();
         assert!(events[0]["message"].as_str().is_some_and(|text| text.contains(message)), "{}", events[0]);
-        assert!(events[0]["line"].is_u64(), "{}", events[0]);
+        let is_in_library = events[0]["file"].as_str().is_none_or(|file| file.starts_with("<library>"));
+        assert!(events[0]["line"].is_u64() && !is_in_library, "{}", events[0]);
     }
 }
 

@@ -42,10 +42,11 @@ impl<'db> Draft<'db> {
         suffix: &str,
     ) -> Option<Self> {
         let source = db.gateway().source(db, file)?;
-        let text = [old.get(..range.start().into())?, CURSOR, suffix, old.get(range.end().into()..)?].concat();
+        let (before, after) = (old.get(..range.start().into())?, old.get(range.end().into()..)?);
+        let text: Arc<str> = [before, CURSOR, suffix, after].concat().into();
         let parsed = db.gateway().parse(file, &text);
         let items = Some(collect(file, &parsed, true));
-        Some(Self { db, file, text: text.into(), source, parsed, items, unchanged: range.start() })
+        Some(Self { db, file, text, source, parsed, items, unchanged: range.start() })
     }
 
     pub(super) fn root(&self) -> Node<'_> {

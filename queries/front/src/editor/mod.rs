@@ -12,6 +12,7 @@ mod fixes;
 mod highlights;
 mod occurrences;
 mod outline;
+mod rename;
 mod search;
 mod signature_help;
 
@@ -25,7 +26,8 @@ pub use self::fixes::{Fix, fixes};
 pub use self::highlights::{Highlight, TypeHint, highlights, type_hints};
 pub use self::occurrences::Occurrence;
 pub use self::outline::{Symbol, outline};
-pub use self::search::{references, rename, user_library};
+pub use self::rename::rename;
+pub use self::search::{references, user_library};
 pub use self::signature_help::{Signatures, signature_help};
 use crate::{DefId, ModulePath, Name, TextSize};
 

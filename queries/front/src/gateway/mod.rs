@@ -27,7 +27,7 @@ use crate::names::index::ModuleIndex;
 use crate::names::scope::FileScope;
 use crate::typed::Body;
 use crate::types::{CoreType, Primitive, Signature, Ty, TyKind, TypeDef};
-use crate::{Db, DefId, DefKey, FileId, Name, Traits, infer, items, traits, type_defs, with_recent};
+use crate::{Db, DefId, DefKey, FileId, Name, Traits, hir, infer, items, traits, type_defs, with_recent};
 
 #[salsa::input]
 pub struct SourceFile {
@@ -134,7 +134,7 @@ impl Gateway {
     }
 
     /// The lock is free meanwhile, so that files parse in parallel.
-    pub(crate) fn parse(&self, file: FileId, text: &str) -> Parse {
+    pub(crate) fn parse(&self, file: FileId, text: &Arc<str>) -> Parse {
         let reparsers = || self.reparsers.lock().unwrap_or_else(PoisonError::into_inner);
         let mut reparser = reparsers().remove(&file).unwrap_or_default();
         let parsed = reparser.parse(text);
@@ -241,6 +241,12 @@ impl<'db> View<'db> {
             Some(exports) => *exports.traits(self.db),
             None => traits::traits(self.db, self.key(def)),
         }
+    }
+
+    /// Whether its traits have a `board_path`. This does not infer what it mentions, as asking for those does.
+    pub fn is_from_board(self, def: DefId) -> bool {
+        let kind = def.file.is_library().then(|| &hir::definition(self.db, self.key(def)).kind);
+        matches!(kind, Some(hir::DefinitionKind::Value(_, marks)) if marks.board_path.is_some())
     }
 
     pub fn lines(self, def: DefId) -> Lines {

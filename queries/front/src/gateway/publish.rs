@@ -227,7 +227,8 @@ impl Publisher {
         work: impl Fn(&dyn Db, SourceFile) -> R + Sync,
     ) -> Vec<R> {
         let source = |index: usize| db.gateway().source(db, self.files[index].id).expect("every file has a text");
-        parallel::map(db, &indexes.map(source).collect::<Vec<_>>(), 2, |db, &file| work(db, file))
+        let files: Vec<SourceFile> = indexes.map(source).collect();
+        parallel::map_largest_first(db, &files, |file| file.text(db).len(), |db, &file| work(db, file))
     }
 
     /// False if no file is left.

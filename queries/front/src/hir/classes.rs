@@ -32,7 +32,7 @@ impl Lowering {
             binding.parameters.push(Pattern { site: Site::HEAD, kind: PatternKind::Tuple(Vec::new()) });
         }
         if self.def.is_constructor() || binding.type_parameters.is_empty() {
-            binding.type_parameters.clone_from(&role.owner_parameters);
+            binding.type_parameters = role.owner_parameters.to_vec();
         }
         binding
     }

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use clef_syntax::{Node, SyntaxKind, TextRange};
+use clef_syntax::{Node, SyntaxKind, TextRange, TextSize};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::{Definition, DefinitionKind, Lowered, Path, PathId};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::exports::newline_offsets;
 use crate::items::segments;
 use crate::names::scope::Namespace;
 use crate::{DefId, Name, Site};
+
+const USUAL_SITES: usize = 64;
 
 pub(super) struct Lowering {
     pub def: DefId,
@@ -34,7 +35,8 @@ pub(super) enum Computation {
 
 impl Lowering {
     pub fn new(def: DefId) -> Self {
-        let ranges = vec![TextRange::default()];
+        let mut ranges = Vec::with_capacity(USUAL_SITES);
+        ranges.push(TextRange::default());
         Self {
             def,
             ranges,
@@ -47,16 +49,14 @@ impl Lowering {
     }
 
     /// A definition with an error here is not inferred, as its types would only produce more.
-    pub fn finish(mut self, kind: DefinitionKind, text: &str) -> Lowered {
-        let newlines = newline_offsets(text);
+    pub fn finish(self, kind: DefinitionKind, newlines: &[TextSize]) -> Lowered {
         let line_of = |range: &TextRange| newlines.partition_point(|&at| at < range.start()) as u32;
         let kind = if self.diagnostics.is_empty() { kind } else { DefinitionKind::Broken };
         let paths = self.paths.into_iter().collect();
-        self.ranges.shrink_to_fit();
         Lowered {
             definition: Arc::new(Definition { kind, paths, recursive_group: self.recursive_group }),
             line_offsets: self.ranges.iter().map(line_of).collect(),
-            ranges: self.ranges,
+            ranges: crate::trimmed(&self.ranges),
             diagnostics: self.diagnostics,
         }
     }

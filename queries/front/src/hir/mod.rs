@@ -42,10 +42,10 @@ pub(crate) struct Lowered {
 pub(crate) fn lowered<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Lowered {
     let _span = tracing::info_span!("lowered").entered();
     let mut lowering = lower::Lowering::new(key.def(db));
-    let Some(source) = def_source(db, key) else { return lowering.finish(DefinitionKind::Broken, "") };
+    let Some(source) = def_source(db, key) else { return lowering.finish(DefinitionKind::Broken, &[]) };
     let node = source.tree.root();
     let kind = lowering.definition(node, source);
-    lowering.finish(kind, &node.text())
+    lowering.finish(kind, &node.newlines())
 }
 
 /// For an editor: what can be made of a definition in spite of its mistakes.
@@ -53,7 +53,7 @@ pub(crate) fn lowered_leniently(def: DefId, source: &crate::items::DefSource) ->
     let mut lowering = lower::Lowering::new(def);
     let kind = lowering.definition(source.tree.root(), source);
     lowering.forget_mistakes();
-    lowering.finish(kind, "")
+    lowering.finish(kind, &[])
 }
 
 /// Stops a change of layout or comments from reaching inference.

@@ -30,7 +30,7 @@ pub(super) struct Checker<'a, 'db> {
     pub known_members: Vec<(Ty, Name, Ty)>,
     /// The definition is a member of a type with an error, so any unknown name may be a field.
     pub has_broken_owner: bool,
-    scope: FxHashMap<Name, Vec<Meaning>>,
+    scope: FxHashMap<Name, smallvec::SmallVec<[Meaning; 1]>>,
     /// The names that are in `scope`, in the order of their binding.
     pub bound: Vec<Name>,
 }
@@ -63,7 +63,7 @@ impl<'a, 'db> Checker<'a, 'db> {
             source,
             solver,
             locals: Vec::new(),
-            lambdas: Vec::new(),
+            lambdas: Vec::with_capacity(1),
             current: LambdaId::ROOT,
             references: Vec::new(),
             assets: Vec::new(),

@@ -176,7 +176,7 @@ impl Solver<'_> {
     }
 
     fn member_type(&mut self, subject: Ty, name: Name, is_assigned: bool, place: Loc) -> Ty {
-        let (mut fields, mut known) = (&[][..], Vec::new());
+        let (mut fields, mut members, mut known) = (&[][..], &[][..], Vec::new());
         let mut found = None;
         match subject.kind() {
             TyKind::Array(_) | TyKind::Primitive(Primitive::String) if name.as_str() == "Length" => {
@@ -204,8 +204,7 @@ impl Solver<'_> {
                     return Ty::error();
                 }
                 fields = if has_field || self.may_access(*def, place) { type_def.fields() } else { &[] };
-                let names = type_def.members.iter().map(|member| member.0.name.as_str());
-                known.extend(names.flat_map(|names| names.split(DefId::ALIAS)));
+                members = &type_def.members;
                 let field = fields.iter().find(|field| field.name == name);
                 found = field.map(|field| match field.is_inferred {
                     true => (self.inferred_field(*def, arguments, name, place), field.is_mutable),
@@ -221,6 +220,7 @@ impl Solver<'_> {
             _ => {}
         }
         let Some((ty, is_mutable)) = found else {
+            known.extend(members.iter().flat_map(|member| member.0.name.as_str().split(DefId::ALIAS)));
             known.extend(fields.iter().map(|field| field.name.as_str()));
             known.retain(|name| !name.contains(':'));
             self.report(no_such_field(&self.show(subject), name, &known, place));
@@ -245,7 +245,9 @@ impl Solver<'_> {
 
     pub fn may_access(&self, def: DefId, place: Loc) -> bool {
         let access = self.view.type_def(def).access;
+        let is_inside = |module: crate::ModulePath| def.file == place.def.file && module.encloses(place.def.module);
         access == Access::Public
+            || matches!(access, Access::Private(module) if is_inside(module))
             || Resolver::at(self.view.db, place.def).is_none_or(|resolver| resolver.may_access(def.file, access))
     }
 

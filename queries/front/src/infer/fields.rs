@@ -52,9 +52,9 @@ impl Solver<'_> {
     /// Whether a type has a finite size is decided before inference, so no inferred field may lead back to its class.
     pub fn check_inferred_fields(&mut self, constructor: DefId) {
         let db = self.view.db;
-        let Some(file) = db.gateway().source(db, constructor.file) else { return };
         let mut fields = self.inferred_fields.iter().filter(|field| field.place.def == constructor).peekable();
         let Some(class) = fields.peek().map(|field| field.class) else { return };
+        let Some(file) = db.gateway().source(db, constructor.file) else { return };
         let positions = &file_scope(db, file).positions;
         let is_its_peer = |def: DefId| positions.get(&def) >= positions.get(&class);
         if let Some(field) = fields.find(|field| mentions(self.table.resolve(field.ty), &is_its_peer)) {

@@ -37,7 +37,9 @@ use self::checker::Checker;
 use self::solver::Solver;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::hir::{self, DefinitionKind};
-
+use crate::names::Resolver;
+use crate::names::scope::Namespace;
+use crate::type_defs::Annotations;
 use crate::typed::Body;
 use crate::types::{Signature, Ty};
 use crate::{Db, DefId, DefKey, Loc, exhaustive};
@@ -66,7 +68,40 @@ pub(crate) fn inferred(db: &dyn Db, def: DefId) -> Option<&Inferred> {
 #[salsa::tracked]
 pub(crate) fn signature<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Option<Arc<Signature>> {
     let _span = tracing::info_span!("signature").entered();
-    inferred(db, key.def(db)).map(|inferred| inferred.signature.clone())
+    let def = key.def(db);
+    declared(db, def).map(Arc::new).or_else(|| Some(inferred(db, def)?.signature.clone()))
+}
+
+/// The signature of a definition of the library, if its annotations give all of it. The library has no errors, so a
+/// body that nothing runs is then never inferred, and the modules that only it mentions are never read.
+pub(crate) fn declared(db: &dyn Db, def: DefId) -> Option<Signature> {
+    let definition = def.file.is_library().then(|| hir::definition(db, DefKey::of(db, def)))?;
+    let DefinitionKind::Value(binding, marks) = &definition.kind else { return None };
+    let is_plain = !marks.is_member && !marks.is_literal && definition.recursive_group.is_empty();
+    if !is_plain || !binding.type_parameters.is_empty() || binding.result.is_none() {
+        return None;
+    }
+    let resolver = Resolver::at(db, def)?;
+    let resolve = |path: &hir::Path| match path.namespace {
+        Namespace::Type => resolver.resolve(path),
+        _ => Default::default(),
+    };
+    let resolutions: Vec<_> = definition.paths.iter().map(resolve).collect();
+    let mut solver = Solver::new(db, def.file);
+    let (ty, _) = Checker::new(&mut solver, Annotations::new(db, def, definition, &resolutions)).declare(binding);
+    ty.is_concrete().then(|| signature_of(binding, *marks, ty))
+}
+
+/// What the head of a binding tells.
+fn signature_of(binding: &hir::Binding, marks: hir::Marks, ty: Ty) -> Signature {
+    Signature {
+        arity: binding.parameters.len() as u32,
+        is_mutable: binding.is_mutable,
+        is_literal: marks.is_literal,
+        is_entry_point: marks.is_entry_point,
+        intrinsic: marks.intrinsic,
+        ..Signature::of_value(ty)
+    }
 }
 
 /// Infers the group that starts with `key`.
@@ -92,7 +127,7 @@ fn infer<'db>(db: &'db dyn Db, key: DefKey<'db>) -> FxHashMap<DefId, Inferred> {
     group.members.iter().for_each(|member| solver.check_inferred_fields(member.def));
     let has_errors = solver.has_errors();
     let solutions = solver.finish(&group.generics, &group.local_generics);
-    let (mut results, identity) = (Vec::new(), solver.identity());
+    let (mut results, identity) = (Vec::with_capacity(group.members.len()), solver.identity());
     for member in std::mem::take(&mut group.members) {
         let body = Body { solutions: solutions.clone(), ..member.body };
         let resolve = |ty| body.resolve(ty, &identity);
@@ -139,7 +174,7 @@ impl Group {
         solver.table.level += 1;
         solver.siblings = defs.iter().map(|&def| (def, Ty::error())).collect();
 
-        let mut declared = Vec::new();
+        let mut declared = Vec::with_capacity(defs.len());
         for &def in defs {
             let source = solver.source(def);
             let DefinitionKind::Value(binding, marks) = &source.definition.kind else { continue };
@@ -150,8 +185,8 @@ impl Group {
             declared.push((source, binding, *marks, ty, explicit, type_variables));
         }
 
-        let mut group =
-            Self { members: Vec::new(), generics: Vec::new(), local_generics: Vec::new(), constraints: Vec::new() };
+        let members = Vec::with_capacity(defs.len());
+        let mut group = Self { members, generics: Vec::new(), local_generics: Vec::new(), constraints: Vec::new() };
         let (mut generic_types, mut parameters) = (Vec::new(), Vec::new());
         for (source, binding, marks, ty, explicit, type_variables) in declared {
             let mut checker = Checker::new(solver, source).with_type_variables(type_variables);
@@ -164,17 +199,8 @@ impl Group {
                 generic_types.extend(explicit.into_iter().chain([ty]));
             }
             group.local_generics.extend(local_generics);
-            let signature = Signature {
-                arity: binding.parameters.len() as u32,
-                is_mutable: binding.is_mutable,
-                is_literal: marks.is_literal,
-                is_entry_point: marks.is_entry_point,
-                intrinsic: marks.intrinsic,
-                labels,
-                optional,
-                text: text.as_deref().map(crate::Name::new),
-                ..Signature::of_value(ty)
-            };
+            let text = text.as_deref().map(crate::Name::new);
+            let signature = Signature { labels, optional, text, ..signature_of(binding, marks, ty) };
             group.members.push(Member { def: source.def, ty, signature, body });
         }
 

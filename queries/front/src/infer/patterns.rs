@@ -251,7 +251,7 @@ impl Checker<'_, '_> {
             .zip(self.case_fields(union, index))
             .map(|(field, ty)| Field { ty, ..field.clone() })
             .collect();
-        let indexes = self.field_indexes(given, &fields, &format!("`{}`", case.name));
+        let indexes = self.field_indexes(given, &fields, |_| format!("`{}`", case.name));
         PatternKind::Case(index, self.field_patterns(given, &indexes, &fields, site, variables))
     }
 

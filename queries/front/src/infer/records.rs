@@ -2,6 +2,7 @@
 
 use super::checker::Checker;
 use super::constraints::no_such_field;
+use super::solver::Solver;
 use crate::diagnostic::{Code, listed};
 use crate::hir::{self, Labelled};
 use crate::typed::{Expr, ExprKind, Statement};
@@ -134,18 +135,24 @@ impl Checker<'_, '_> {
         let declared = self.solver.view.type_def(*def).fields();
         let fields: Vec<Field> =
             declared.iter().map(|field| Field { ty: field.ty.substitute(arguments), ..field.clone() }).collect();
-        let indexes = self.field_indexes(given, &fields, &self.solver.show(ty));
+        let indexes = self.field_indexes(given, &fields, |solver| solver.show(ty));
         RecordType { ty, fields, indexes }
     }
 
-    pub fn field_indexes<T>(&mut self, given: &[Labelled<T>], fields: &[Field], owner: &str) -> Vec<Option<u32>> {
+    /// `owner` words what has the fields, for a message.
+    pub fn field_indexes<T>(
+        &mut self,
+        given: &[Labelled<T>],
+        fields: &[Field],
+        owner: impl Fn(&Solver) -> String,
+    ) -> Vec<Option<u32>> {
         let mut indexes = Vec::new();
         for field in given {
             let name = self.label_name(field);
             let index = fields.iter().position(|declared| declared.name == name).map(|index| index as u32);
             if index.is_none() {
                 let known: Vec<&str> = fields.iter().map(|field| field.name.as_str()).collect();
-                self.solver.report(no_such_field(owner, name, &known, self.loc(field.site)));
+                self.solver.report(no_such_field(&owner(self.solver), name, &known, self.loc(field.site)));
             } else if indexes.contains(&index) {
                 self.report(Code::BadField, field.site, format!("`{name}` is given twice"), "remove one of them");
             } else if self.source.segments(field.label).len() > 1

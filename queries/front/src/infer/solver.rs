@@ -128,7 +128,7 @@ impl<'db> Solver<'db> {
                 self.table.solve(variable, leftover);
             }
         }
-        (0..self.table.len()).map(|variable| self.table.resolve(Ty::new(TyKind::Variable(variable)))).collect()
+        (0..self.table.len()).map(|variable| self.table.resolve(Ty::variable(variable))).collect()
     }
 
     /// Type arguments that leave every parameter as it is.

@@ -26,7 +26,7 @@ pub(super) enum Conflict {
 impl Table {
     pub fn fresh(&mut self) -> Ty {
         self.variables.push(Variable::Unsolved { level: self.level });
-        Ty::new(TyKind::Variable(self.variables.len() as u32 - 1))
+        Ty::variable(self.variables.len() as u32 - 1)
     }
 
     pub fn len(&self) -> u32 {

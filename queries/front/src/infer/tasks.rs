@@ -52,10 +52,11 @@ impl Checker<'_, '_> {
         else {
             return None;
         };
-        let is_conversion = matches!(conversion.kind, ExprKind::Global(def, _) if def.file == DefId::library("ClefSequence", "ofList").file);
         let [Expr { kind: ExprKind::List(listed) | ExprKind::Array(listed), .. }] = &mut converted[..] else {
             return None;
         };
+        let sequences = DefId::library("ClefSequence", "ofList").file;
+        let is_conversion = matches!(conversion.kind, ExprKind::Global(def, _) if def.file == sequences);
         if *def != DefId::library("Async", "Parallel") || !is_conversion || !(1..=MOST_LISTED).contains(&listed.len()) {
             return None;
         }

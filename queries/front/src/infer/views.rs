@@ -8,7 +8,7 @@ use crate::hir::{self, PathId};
 use crate::items::active_cases;
 use crate::names::scope::Namespace;
 use crate::typed::{LambdaId, Pattern, PatternKind, View, ViewKey};
-use crate::types::{CoreType, Primitive, Ty, TyKind};
+use crate::types::{CoreType, Primitive, Ty};
 use crate::{DefId, Name, Site};
 
 /// One case of an active pattern.
@@ -115,7 +115,7 @@ impl Checker<'_, '_> {
         variables: &mut Variables,
     ) -> Pattern {
         let Some(given) = given else {
-            self.expect(ty, Ty::new(TyKind::Tuple(Vec::new())), site);
+            self.expect(ty, Ty::unit(), site);
             return Pattern { site, ty, kind: PatternKind::Wildcard };
         };
         self.pattern(given, ty, variables)

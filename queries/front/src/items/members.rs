@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use clef_syntax::Node;
 use clef_syntax::SyntaxKind::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::{Collector, Context, Role, attributes, contains_error, name_text, segments, text_argument};
+use super::collector::{Collector, Context, contains_error};
+use super::{Role, attributes, name_text, segments, text_argument};
 use crate::names::scope::{Namespace, Target};
 use crate::{DefId, Name};
 
@@ -28,16 +29,21 @@ impl DefId {
 
     /// Whether a member has this name, as its own or as a custom operation.
     pub(crate) fn answers_to(self, name: Name) -> bool {
-        let names = self.name.as_str().split_once(Self::ALIAS);
-        self.name == name || names.is_some_and(|(own, alias)| own == name.as_str() || alias == name.as_str())
+        self.name == name || self.operation_names().is_some_and(|names| names.contains(&name.as_str()))
+    }
+
+    /// A custom operation's own name, and its alias.
+    fn operation_names(self) -> Option<[&'static str; 2]> {
+        let name = self.name.as_str();
+        // Setting a search for a string up takes longer than this.
+        name.as_bytes().contains(&b' ').then(|| name.split_once(Self::ALIAS))?.map(Into::into)
     }
 
     /// The name as its source has it.
     pub fn written_name(self) -> &'static str {
-        let name = self.name.as_str();
+        let name = self.operation_names().map_or(self.name.as_str(), |[own, _]| own);
         let prefixes = [Self::CONSTRUCTOR, Self::STATIC_GETTER, Self::SETTER, Self::CLASS_FUNCTION];
-        let name = prefixes.into_iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-        name.split_once(Self::ALIAS).map_or(name, |(own, _)| own)
+        prefixes.into_iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
     }
 
     pub(crate) fn is_constructor(self) -> bool {
@@ -47,8 +53,8 @@ impl DefId {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct MemberRole {
-    pub owner: Vec<Name>,
-    pub owner_parameters: Vec<Name>,
+    pub owner: Arc<[Name]>,
+    pub owner_parameters: Arc<[Name]>,
     pub kind: MemberKind,
 }
 
@@ -96,9 +102,10 @@ impl Collector {
             if !inferred.is_empty() {
                 classes.push((defined.len(), inferred));
             }
+            let (owner, owner_parameters) = (Arc::from(owner), Arc::from(crate::hir::type_parameters(declaration)));
             for found in members_of(declaration) {
-                let owner_parameters = crate::hir::type_parameters(declaration);
-                let role = Role::Member(MemberRole { owner: owner.clone(), owner_parameters, kind: found.kind });
+                let (owner, owner_parameters) = (Arc::clone(&owner), Arc::clone(&owner_parameters));
+                let role = Role::Member(MemberRole { owner, owner_parameters, kind: found.kind });
                 let def = self.member(
                     &found,
                     if is_broken(found.node) { Role::Broken } else { role },
@@ -136,8 +143,12 @@ impl Collector {
         let operation = attributes(found.node)
             .find(|(name, _)| *name == "CustomOperation")
             .and_then(|found| text_argument(found.1));
-        let alias = operation.map_or(String::new(), |alias| format!("{}{alias}", DefId::ALIAS));
-        let def = self.define(found.node, Name::new(&format!("{}{}{alias}", found.prefix, found.name)), role, inside);
+        let name = match (found.prefix, operation) {
+            ("", None) => found.name,
+            (prefix, None) => Name::new(&format!("{prefix}{}", found.name)),
+            (prefix, Some(alias)) => Name::new(&format!("{prefix}{}{}{alias}", found.name, DefId::ALIAS)),
+        };
+        let def = self.define(found.node, name, role, inside);
         let (target, position) = (Target::whole(def), self.position);
         let is_operator = !found.name.as_str().starts_with(|first: char| first.is_alphabetic() || first == '_');
         if found.node.has(StaticKw) && !is_operator && found.prefix != DefId::SETTER {
@@ -170,7 +181,7 @@ impl Collector {
             let called = own.words.iter().filter_map(|word| last_named.get(word).copied());
             let called = called.chain(last_implicit).chain(own.has_builder.then_some(defined.len() - 1));
             let users = classes.iter().filter(|class| class.0 == index).filter_map(|(_, fields)| {
-                mentions.iter().rposition(|user| fields.iter().any(|field| user.words.contains(field.as_str())))
+                mentions.iter().rposition(|user| fields.iter().any(|field| user.words.contains(&field.as_str())))
             });
             end = end.max(called.chain(users).filter(|&other| other >= index).max());
             if end.is_some_and(|end| end > index) {
@@ -323,7 +334,7 @@ fn members_of(declaration: Node<'_>) -> Vec<Found<'_>> {
 /// The words in a member's code.
 #[derive(Default)]
 struct Mentions<'a> {
-    words: FxHashSet<&'a str>,
+    words: Vec<&'a str>,
     has_builder: bool,
 }
 

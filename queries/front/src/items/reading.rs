@@ -27,6 +27,9 @@ pub(crate) fn binding_name(binding: Node) -> Option<Name> {
 
 /// An identifier, or an operator without its parentheses.
 pub(crate) fn name_text(name: Node) -> Option<Name> {
+    if let Some(only) = name.tokens().next().filter(|first| first.kind() == Ident && first.range() == name.range()) {
+        return Some(only.name()).filter(|text| !text.is_empty()).map(Name::new);
+    }
     let inner = name.tokens().filter(|token| !matches!(token.kind(), LParen | RParen));
     let text: String = inner.map(|token| token.name()).collect();
     (!text.is_empty()).then(|| Name::new(&text))

@@ -36,8 +36,9 @@ pub(crate) struct Resolution {
 #[salsa::tracked]
 pub(crate) fn resolutions<'db>(db: &'db dyn Db, key: DefKey<'db>) -> Vec<Resolution> {
     let _span = tracing::info_span!("resolutions").entered();
-    let Some(resolver) = Resolver::at(db, key.def(db)) else { return Vec::new() };
-    hir::definition(db, key).paths.iter().map(|path| resolver.resolve(path)).collect()
+    let paths = &hir::definition(db, key).paths;
+    let Some(resolver) = paths.first().and_then(|_| Resolver::at(db, key.def(db))) else { return Vec::new() };
+    paths.iter().map(|path| resolver.resolve(path)).collect()
 }
 
 /// The modules that each of a file's imports names. An empty list is an error.

@@ -13,6 +13,8 @@ use crate::hir::Path;
 use crate::items::file_scope;
 use crate::{Db, DefId, FileId, ModulePath, Name};
 
+const USUALLY_OPEN: usize = 8;
+
 /// The names that are visible at one place in a file.
 pub(crate) struct Resolver<'db> {
     pub(super) view: View<'db>,
@@ -77,13 +79,14 @@ impl<'db> Resolver<'db> {
             project: (!file.is_library()).then(|| view.module_index()),
             module,
             position,
-            open: vec![OpenModule { path: core, since: Some(0) }],
+            open: Vec::with_capacity(USUALLY_OPEN),
             aliases: Vec::new(),
             core,
             sees_hidden: false,
             open_scopes: Default::default(),
         };
-        for path in module.ancestors().collect::<Vec<_>>().into_iter().rev() {
+        resolver.open.push(OpenModule { path: core, since: Some(0) });
+        for path in module.ancestors().collect::<SmallVec<[_; USUALLY_OPEN]>>().into_iter().rev() {
             resolver.open_module(path, None);
         }
         for (import, modules) in resolver.scope.imports.iter().zip(imported) {
@@ -190,7 +193,7 @@ impl<'db> Resolver<'db> {
 
     fn open_scopes(&self) -> &[OpenScope<'db>] {
         self.open_scopes[usize::from(self.sees_hidden)].get_or_init(|| {
-            let mut scopes = Vec::new();
+            let mut scopes = Vec::with_capacity(USUALLY_OPEN);
             for &OpenModule { path: module, since } in &self.open {
                 for file in self.declaring_files(module, since.is_some()) {
                     scopes.extend(self.scopes_of(file).map(|scope| OpenScope { file, scope, module, since }));

@@ -82,6 +82,8 @@ impl CoreType {
 /// The largest type, in nodes. Sharing lets a few lines of source describe a type of exponential size.
 pub const MAX_TYPE_SIZE: u32 = 10_000;
 
+const USUAL_VARIABLES: u32 = 512;
+
 impl Ty {
     pub fn new(kind: TyKind) -> Self {
         let mut size: u32 = 1;
@@ -107,7 +109,14 @@ impl Ty {
     }
 
     pub fn error() -> Self {
-        Self::new(TyKind::Error)
+        static ERROR: LazyLock<Ty> = LazyLock::new(|| Ty::new(TyKind::Error));
+        *ERROR
+    }
+
+    pub(crate) fn variable(index: u32) -> Self {
+        static FIRST: LazyLock<Vec<Ty>> =
+            LazyLock::new(|| (0..USUAL_VARIABLES).map(|index| Ty::new(TyKind::Variable(index))).collect());
+        FIRST.get(index as usize).copied().unwrap_or_else(|| Self::new(TyKind::Variable(index)))
     }
 
     pub fn array(element: Self) -> Self {
@@ -147,6 +156,11 @@ impl Ty {
             TyKind::Named(def, arguments) if *def == core.def() => arguments.first().copied(),
             _ => None,
         }
+    }
+
+    /// The type of the value, if this is either kind of option.
+    pub fn optional(self) -> Option<Self> {
+        self.element_of(CoreType::Option).or(self.element_of(CoreType::ValueOption))
     }
 
     pub fn function(parameters: &[Self], result: Self) -> Self {
@@ -206,7 +220,7 @@ impl Ty {
     }
 
     fn map_parts(self, mut map: &mut dyn FnMut(&Self) -> Self) -> Self {
-        Self::new(match self.kind() {
+        let kind = match self.kind() {
             TyKind::Measured(number, measure) => TyKind::Measured(map(number), map(measure)),
             TyKind::Measure(factors, powers) => TyKind::Measure(factors.iter().map(&mut map).collect(), powers.clone()),
             TyKind::Tuple(parts) => TyKind::Tuple(parts.iter().map(map).collect()),
@@ -214,7 +228,8 @@ impl Ty {
             TyKind::Array(element) => TyKind::Array(map(element)),
             TyKind::Named(def, arguments) => TyKind::Named(*def, arguments.iter().map(map).collect()),
             TyKind::Parameter(_) | TyKind::Variable(_) | TyKind::Primitive(_) | TyKind::Error => return self,
-        })
+        };
+        if kind == *self.kind() { self } else { Self::new(kind) }
     }
 
     /// A parameter beyond `arguments` is one that no value depends on, and becomes `unit`.

@@ -89,23 +89,12 @@ impl Primitive {
 
     /// The type of a fixed width that it stands for.
     pub fn on_target(self, has_wide_addresses: impl FnOnce() -> bool) -> Self {
-        match self {
-            Self::ISize => {
-                if has_wide_addresses() {
-                    Self::I64
-                } else {
-                    Self::I32
-                }
-            }
-            Self::USize => {
-                if has_wide_addresses() {
-                    Self::U64
-                } else {
-                    Self::U32
-                }
-            }
-            other => other,
-        }
+        let (wide, narrow) = match self {
+            Self::ISize => (Self::I64, Self::I32),
+            Self::USize => (Self::U64, Self::U32),
+            other => return other,
+        };
+        if has_wide_addresses() { wide } else { narrow }
     }
 
     /// The value that the low bits of `value` have in this type.

@@ -42,7 +42,7 @@ impl Lowerer<'_> {
             return self.call_library(LAYOUT, "leaf", Vec::new(), &[text, text].concat(), &SHOWN);
         }
         // Inside a record or a union other than an option, `string` shows what `%A` does.
-        let is_option = ty.element_of(CoreType::Option).or(ty.element_of(CoreType::ValueOption)).is_some();
+        let is_option = ty.optional().is_some();
         let inner_mode = if is_option { mode } else { mode_of(Style::Source) };
         let parts = Ty::core(CoreType::List, shown);
         match (ty.kind(), self.types.type_def(ty).map(|found| &found.kind)) {

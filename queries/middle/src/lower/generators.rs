@@ -49,7 +49,7 @@ impl Lowerer<'_> {
     pub(super) fn start_generator(&mut self, id: LambdaId, ty: Ty) -> Value {
         let machine = Instance::new(self.instance.def, self.instance.type_arguments.clone(), Part::Lambda(id));
         let shape = coroutine::state_shape(self.context.lowered(machine)).expect("a state machine reads its state");
-        let zeros: Vec<Value> = shape.fields().map(|scalar| self.function.integer(0, scalar)).collect();
+        let zeros = self.zeros(&Vec::from_iter(shape.fields()));
         let mut captures = self.captures(&self.body.lambdas[id.0 as usize]);
         captures.push(self.emit(Op::New(shape), Scalar::Pointer, &zeros));
         self.partial(Some(machine), &captures, 1, ty)

@@ -41,7 +41,6 @@ use crate::{Context, InstanceKey};
 pub(crate) fn unoptimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Function {
     let _span = tracing::info_span!("unoptimised").entered();
     let instance = key.instance(db);
-
     let mut function = lower(Context::new(db, instance.def), instance, Purpose::Reading);
     optimise::tidy(&mut function);
     optimise::compact(&mut function);
@@ -52,7 +51,6 @@ pub(crate) fn unoptimised<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Functi
 pub(crate) fn named<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Function {
     let _span = tracing::info_span!("named").entered();
     let instance = key.instance(db);
-
     let mut function = lower(Context::new(db, instance.def), instance, Purpose::Logic);
     optimise::tidy(&mut function);
     function
@@ -238,6 +236,10 @@ impl Lowerer<'_> {
         for (field, &value) in (first_field as u32..).zip(values) {
             self.effect(Op::Store(shape, field), &[address, value]);
         }
+    }
+
+    fn zeros(&mut self, scalars: &[Scalar]) -> Args {
+        scalars.iter().map(|&scalar| self.function.integer(0, scalar)).collect()
     }
 
     fn undefined(&mut self, scalars: &[Scalar]) -> Args {

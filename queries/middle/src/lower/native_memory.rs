@@ -36,10 +36,6 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn zeros(&mut self, scalars: &[Scalar]) -> Args {
-        scalars.iter().map(|&scalar| self.function.integer(0, scalar)).collect()
-    }
-
     pub(super) fn read_c(&mut self, layout: &CValue, address: Value) -> Args {
         let mut values = Args::new();
         for leaf in &layout.leaves {

@@ -28,9 +28,7 @@ impl Lowerer<'_> {
                     Args::from_elem(self.emit(Op::New(self.types.record_shape(ty)), Scalar::Pointer, &fields), 1)
                 })
             }
-            _ if self.types.part_types(ty).is_empty() => {
-                Some(self.types.flatten([ty]).into_iter().map(|scalar| self.function.integer(0, scalar)).collect())
-            }
+            _ if self.types.part_types(ty).is_empty() => Some(self.zeros(&self.types.flatten([ty]))),
             _ => self.placeholders(self.types.part_types(ty), unfinished),
         };
         unfinished.pop();

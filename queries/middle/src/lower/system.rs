@@ -65,7 +65,7 @@ impl Lowerer<'_> {
             let driver = path.as_str().rsplit('.').nth(1).unwrap_or(path.as_str());
             let message = format!("this board has no `{driver}` driver");
             self.reject(Code::NotOnBoard, &message, "choose another board, or add the driver to the board's file");
-            return results.into_iter().map(|ty| self.function.integer(0, ty)).collect();
+            return self.zeros(&results);
         };
         let cells = field.cells.iter().zip(self.types.flatten([field.ty]));
         let value: Args = cells.map(|(&cell, ty)| self.function.constant(cell, ty)).collect();

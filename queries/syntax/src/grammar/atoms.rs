@@ -96,7 +96,9 @@ fn elements(p: &mut Parser) {
 }
 
 fn at_trait_call(p: &Parser) -> bool {
-    let mut ahead = p.ahead().skip(1).skip_while(|token| token.kind == LParen).take(4).map(|token| token.kind);
+    /// Each of a long row of brackets would else look past all the others.
+    const FURTHEST: usize = 16;
+    let mut ahead = p.ahead().take(FURTHEST).map(|token| token.kind).skip_while(|&kind| kind == LParen);
     match ahead.next() {
         Some(TypeVariable) => matches!(ahead.next(), Some(Colon | OrKw)),
         Some(Operator) => matches!(

@@ -57,6 +57,11 @@ fn lexemes_of(lexer: &mut Lexer) -> Vec<Lexeme> {
         tokens.push(Lexeme { kind, start: from, end: to, column, indent, starts_line, follows_space });
         follows_space = kind.is_trivia();
         starts_line &= follows_space;
+        let token = &text.as_bytes()[start..lexer.position];
+        if token.iter().all(|byte| (b' '..=b'~').contains(byte)) {
+            column += token.len() as u32;
+            continue;
+        }
         for character in text[start..lexer.position].chars() {
             match character {
                 '\n' => (column, starts_line) = (0, follows_space),
@@ -137,6 +142,11 @@ impl<'a> Lexer<'a> {
         &rest[..length]
     }
 
+    /// Faster than [`Self::eat_while`]. `accept` has to give one answer for all bytes that are not ASCII.
+    fn eat_bytes(&mut self, accept: impl Fn(u8) -> bool) {
+        self.position += self.text.as_bytes()[self.position..].iter().take_while(|&&byte| accept(byte)).count();
+    }
+
     fn eat_character(&mut self) {
         self.position += self.rest().chars().next().map_or(0, char::len_utf8);
     }
@@ -154,7 +164,12 @@ impl<'a> Lexer<'a> {
 
     fn whitespace(&mut self) -> SyntaxKind {
         let start = self.position;
-        let blanks = self.eat_while(|character| matches!(character, ' ' | '\n' | '\r' | '\t' | BYTE_ORDER_MARK));
+        self.eat_bytes(|byte| matches!(byte, b' ' | b'\n' | b'\r'));
+        if !self.rest().starts_with(['\t', BYTE_ORDER_MARK]) {
+            return Whitespace;
+        }
+        self.eat_while(|character| matches!(character, ' ' | '\n' | '\r' | '\t' | BYTE_ORDER_MARK));
+        let blanks = &self.text[start..self.position];
         let line_start = blanks.rfind('\n').map_or(0, |newline| newline + 1);
         let precedes_code = !self.rest().is_empty() && !self.rest().starts_with("//");
         if let Some(tab) = blanks[line_start..].find('\t')
@@ -173,7 +188,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn rest_of_line(&mut self, kind: SyntaxKind) -> SyntaxKind {
-        self.eat_while(|character| character != '\n' && character != '\r');
+        self.eat_bytes(|byte| byte != b'\n' && byte != b'\r');
         kind
     }
 
@@ -215,7 +230,9 @@ impl<'a> Lexer<'a> {
 
     fn word(&mut self) -> SyntaxKind {
         let start = self.position;
-        let word = self.eat_while(is_identifier_part);
+        self.eat_bytes(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        self.eat_while(is_identifier_part);
+        let word = &self.text[start..self.position];
         if word == "_" {
             return Underscore;
         }
