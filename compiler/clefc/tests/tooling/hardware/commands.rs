@@ -117,7 +117,7 @@ fn a_test_drives_the_step_on_the_host() {
     folder.clefc("test").exits(1);
 }
 
-/// The tools here only note their arguments. `scripts/check_hardware.py` runs the real ones.
+/// The tools here only note their arguments. The manual's commands run the real ones.
 #[test]
 fn synth_runs_the_open_flow_and_takes_its_report_as_the_authority() {
     let name = "-it's $(a) b";

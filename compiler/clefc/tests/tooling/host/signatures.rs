@@ -136,7 +136,6 @@ fn random_signatures_agree_with_the_c_compiler() {
 }
 
 #[test]
-#[ignore = "needs gcc-aarch64-linux-gnu and libc6-dev-arm64-cross"]
 fn random_signatures_agree_with_the_c_compiler_on_aarch64() {
     let folder = built_with("aarch64-linux-gnu-gcc", "linux-aarch64");
     folder.tool("qemu-aarch64", &["-L", "/usr/aarch64-linux-gnu", "targets/main"]).prints("agreed\n");

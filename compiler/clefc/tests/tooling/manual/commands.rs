@@ -7,9 +7,8 @@ use super::{commands, examples, fenced, indented, pages, without_comment};
 use crate::folder::{Folder, MANIFEST, Outcome, path_with_clefc, printing, repository, text_of};
 
 /// Each with what it would need.
-const NOT_RUN: [(&str, &str); 4] = [
+const NOT_RUN: [(&str, &str); 3] = [
     ("clefc lsp", "an editor, as in the tests `editor::`"),
-    ("clefc synth --board icebreaker", "Yosys and nextpnr, which `scripts/check_hardware.py` runs"),
     (r"clefc completions fish \| source", "fish"),
     (r"clefc completions powershell \| Out-String \| Invoke-Expression", "PowerShell"),
 ];
@@ -126,7 +125,7 @@ fn project_for(topic: &str) -> Folder {
             folder.write("src/Main.clef", text_of("fixtures/examples/blinky/src/Main.clef"));
             folder.clefc("build").succeeds();
         }
-        "docs/hardware.md" | "help sim" => {
+        "docs/hardware.md" | "help sim" | "help synth" => {
             choose("icebreaker");
             folder.write("src/Main.clef", &examples("docs/hardware.md")[0]);
             let stimulus = indented("docs/hardware.md", "# cycle");
