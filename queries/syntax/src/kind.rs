@@ -101,6 +101,10 @@ impl SyntaxKind {
         matches!(self, Self::Whitespace | Self::Comment | Self::Directive)
     }
 
+    pub(crate) fn may_span_lines(self) -> bool {
+        self as u16 >= Self::Whitespace as u16 && self != Self::Ident
+    }
+
     pub fn is_type(self) -> bool {
         (Self::NamedType as u16..=Self::MeasureType as u16).contains(&(self as u16))
     }

@@ -35,7 +35,7 @@ pub struct SyntaxError {
 
 /// Parses one source file.
 pub fn parse(text: &str) -> Parse {
-    parse_with(text, &mut rowan::NodeCache::default())
+    parse_with(text, lexer::tokenize(text), &mut rowan::NodeCache::default())
 }
 
 /// Whether a word of letters, digits and underscores is free to be a name.
@@ -44,8 +44,8 @@ pub fn is_identifier(word: &str) -> bool {
 }
 
 /// Trees from one cache share their equal tokens and small nodes.
-fn parse_with(text: &str, cache: &mut rowan::NodeCache) -> Parse {
-    let mut parser = parser::Parser::new(text, lexer::tokenize(text), cache);
+fn parse_with(text: &str, lexed: lexer::Lexed, cache: &mut rowan::NodeCache) -> Parse {
+    let mut parser = parser::Parser::new(text, lexed, cache);
     grammar::file(&mut parser);
     parser.finish()
 }

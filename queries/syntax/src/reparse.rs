@@ -80,20 +80,21 @@ impl Reparser {
 }
 
 fn parse_without_errors(piece: &str, cache: &mut NodeCache) -> Option<GreenNode> {
-    let Parse { green, errors } = parse_with(piece, cache);
+    let Parse { green, errors } = parse_with(piece, lexer::tokenize(piece), cache);
     errors.is_empty().then_some(green)
 }
 
 /// None if the mistake reaches into the next declaration, for which a short one of its kind stands in.
 fn parse_damaged(text: &str, bytes: Range<usize>) -> Option<Parse> {
     let (piece, rest) = (&text[bytes.clone()], &text[bytes.end..]);
-    let lexed = lexer::tokenize(piece);
+    let stand_in = OPENINGS.iter().find(|(opening, _)| rest.starts_with(opening)).map_or("", |entry| entry.1);
+    let joined = [piece, stand_in].concat();
+    let lexed = lexer::tokenize(&joined);
     // A string or a comment that the piece leaves open may end anywhere.
     if !lexed.errors.is_empty() || lexed.ends_in_hole {
         return None;
     }
-    let stand_in = OPENINGS.iter().find(|(opening, _)| rest.starts_with(opening)).map_or("", |entry| entry.1);
-    let Parse { green, errors } = parse(&[piece, stand_in].concat());
+    let Parse { green, errors } = parse_with(&joined, lexed, &mut NodeCache::default());
     let mut children: Vec<_> = green.children().map(|child| child.to_owned()).collect();
     for child in parse(stand_in).green.children().rev() {
         children.pop().filter(|last| *last == child.to_owned())?;

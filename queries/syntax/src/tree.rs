@@ -156,8 +156,10 @@ fn append_newlines(node: &GreenNodeData, offset: &mut u32, found: &mut Vec<TextS
             NodeOrToken::Node(inner) => append_newlines(inner, offset, found),
             NodeOrToken::Token(token) => {
                 let text = token.text().as_bytes();
-                let feeds = (*offset..).zip(text).filter(|(_, byte)| **byte == b'\n');
-                feeds.for_each(|(at, _)| found.push(TextSize::new(at)));
+                if SyntaxKind::from_raw(token.kind()).may_span_lines() {
+                    let feeds = (*offset..).zip(text).filter(|(_, byte)| **byte == b'\n');
+                    feeds.for_each(|(at, _)| found.push(TextSize::new(at)));
+                }
                 *offset += text.len() as u32;
             }
         }

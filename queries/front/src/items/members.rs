@@ -36,7 +36,7 @@ impl DefId {
     fn operation_names(self) -> Option<[&'static str; 2]> {
         let name = self.name.as_str();
         // Setting a search for a string up takes longer than this.
-        name.as_bytes().contains(&b' ').then(|| name.split_once(Self::ALIAS))?.map(Into::into)
+        name.bytes().any(|byte| byte == b' ').then(|| name.split_once(Self::ALIAS))?.map(Into::into)
     }
 
     /// The name as its source has it.
