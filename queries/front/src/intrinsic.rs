@@ -72,7 +72,7 @@ intrinsics! {
     NativeRead, NativeWrite, NativeSize,
     /// An array of a length, whose pointer lies at an address.
     NativeArray,
-    IsHost, HasObjects, IsTesting, RunTest,
+    IsHost, IsForSpeed, HasObjects, IsTesting, RunTest,
     Exit, RunInitialisers, RunMain, HasFaultHandler, RunFaultHandler,
 }
 

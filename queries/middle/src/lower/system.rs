@@ -29,6 +29,10 @@ impl Lowerer<'_> {
             HasObjects => {
                 self.function.word(crate::Settings::get(self.context.db()).has_objects(self.context.db()).into())
             }
+            IsForSpeed => {
+                let goal = crate::Settings::get(self.context.db()).goal(self.context.db());
+                self.function.word((goal == clef_ir::optimise::Goal::Speed).into())
+            }
             IsTesting => self.function.word(self.context.tests().is_some().into()),
             RunTest => return self.run_test(values[0]),
             NativeRead | NativeWrite | NativeSize | NativeArray => {
