@@ -40,7 +40,7 @@ pub fn finished(db: &dyn Db, instance: Instance) -> Finished {
 
 /// What the optimiser has to know of the processors.
 pub fn target() -> Target {
-    Target { stride: LAYOUT.stride_function(), largest_scale: 8, has_division: true, lanes: Some(LANES) }
+    Target::general(LAYOUT.stride_function(), Some(LANES))
 }
 
 #[salsa::tracked]

@@ -103,6 +103,8 @@ pub fn target(db: &dyn Db) -> Target {
         stride: LAYOUT.stride_function(),
         largest_scale: if has_thumb2 { 4 } else { 1 },
         has_division: has_thumb2,
+        has_negative_offsets: has_thumb2,
+        saturates: false,
         lanes: None,
     }
 }

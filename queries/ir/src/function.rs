@@ -29,6 +29,9 @@ impl Block {
     pub const ENTRY: Self = Self(0);
 }
 
+/// The block in which each value is defined. Constants have none.
+pub type Homes = SecondaryMap<Value, Option<Block>>;
+
 pub type Args = SmallVec<[Value; 4]>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,6 +116,15 @@ impl Exit {
 
     pub fn jump(edge: Edge, loc: Loc) -> Self {
         Self { edges: SmallVec::from_iter([edge]), ..Self::new(ExitKind::Jump, &[], loc) }
+    }
+
+    pub fn branch(condition: Condition, operands: [Value; 2], edges: [Edge; 2], loc: Loc) -> Self {
+        Self { edges: edges.into(), ..Self::new(ExitKind::Branch(condition), &operands, loc) }
+    }
+
+    /// Whether the program ends here, or never gets here.
+    pub fn stops(&self) -> bool {
+        matches!(self.kind, ExitKind::Trap | ExitKind::Unreachable)
     }
 
     /// Makes it a jump along one of its edges.
@@ -264,8 +276,7 @@ impl Function {
         counts
     }
 
-    /// The block in which each value is defined.
-    pub fn homes(&self) -> SecondaryMap<Value, Option<Block>> {
+    pub fn homes(&self) -> Homes {
         let mut homes = SecondaryMap::with_capacity(self.values.len());
         for (block, data) in &self.blocks {
             data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = Some(block));

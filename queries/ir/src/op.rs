@@ -1,261 +1,9 @@
-//! Types and operations, with the meaning of each on constants.
+//! The operations of instructions, and what a call can reach.
 
 use clef_front::diagnostic::Code;
 use clef_front::types::Ty;
-use clef_front::with_recent;
-use internment::Intern;
-use smallvec::SmallVec;
 
-use crate::{Constant, Instance, Part, SourceVariable};
-
-/// Everything up to 32 bits is held and computed as a 32-bit word. There the type only promises a range, and says
-/// how much memory the value takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Scalar {
-    Bool,
-    U8,
-    I8,
-    U16,
-    I16,
-    /// The length of an array or a string: a word that is not negative.
-    Length,
-    I32,
-    I64,
-    Pointer,
-}
-
-impl Scalar {
-    /// The type that values of this one are computed in.
-    pub fn computed(self) -> Self {
-        if matches!(self, Self::I64 | Self::Pointer) { self } else { Self::I32 }
-    }
-
-    /// The least and the greatest value. Words are read as signed.
-    pub fn limits(self) -> (i64, i64) {
-        match self {
-            Self::Bool => (0, 1),
-            Self::U8 => (0, 0xFF),
-            Self::I8 => (-0x80, 0x7F),
-            Self::U16 => (0, 0xFFFF),
-            Self::I16 => (-0x8000, 0x7FFF),
-            Self::Length => (0, i32::MAX.into()),
-            Self::I32 => (i32::MIN.into(), i32::MAX.into()),
-            Self::I64 | Self::Pointer => (i64::MIN, i64::MAX),
-        }
-    }
-
-    pub fn bits(self) -> u32 {
-        match self {
-            Self::Bool | Self::U8 | Self::I8 => 8,
-            Self::U16 | Self::I16 => 16,
-            Self::Length | Self::I32 => 32,
-            Self::I64 | Self::Pointer => 64,
-        }
-    }
-
-    /// The value that the low bits of `value` have in this type.
-    pub fn wrap(self, value: i64) -> i64 {
-        match self {
-            Self::Bool | Self::U8 | Self::U16 => self.unsigned(value) as i64,
-            _ => value << (64 - self.bits()) >> (64 - self.bits()),
-        }
-    }
-
-    pub fn unsigned(self, value: i64) -> u64 {
-        value as u64 & (u64::MAX >> (64 - self.bits()))
-    }
-}
-
-/// Objects of different classes never overlap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ShapeClass {
-    Element,
-    Record,
-    /// A module-level variable. Nothing points to it.
-    Variable,
-    /// Code pointers, then captures. A caller knows only the code pointers.
-    Closure,
-}
-
-/// The fields of an object or of an array's element, each with whether it can change after creation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Shape(Intern<ShapeData>);
-
-type ShapeData = (ShapeClass, SmallVec<[(Scalar, bool); 8]>);
-
-impl Shape {
-    pub fn new(class: ShapeClass, fields: impl IntoIterator<Item = (Scalar, bool)>) -> Self {
-        Self(with_recent!(Intern<ShapeData>, |recent| recent.intern((class, fields.into_iter().collect()))))
-    }
-
-    /// A shape whose fields are all mutable, except in a closure, where none is.
-    pub fn uniform(class: ShapeClass, fields: &[Scalar]) -> Self {
-        Self::new(class, fields.iter().map(|&scalar| (scalar, class != ShapeClass::Closure)))
-    }
-
-    pub fn bytes() -> Self {
-        Self::uniform(ShapeClass::Element, &[Scalar::U8])
-    }
-
-    pub fn class(self) -> ShapeClass {
-        self.0.0
-    }
-
-    pub fn field_count(self) -> u32 {
-        self.0.1.len() as u32
-    }
-
-    pub fn field(self, index: u32) -> Scalar {
-        self.0.1[index as usize].0
-    }
-
-    pub fn fields(self) -> impl Iterator<Item = Scalar> {
-        self.0.as_ref().1.iter().map(|field| field.0)
-    }
-
-    pub fn has_mutable_fields(self) -> bool {
-        self.0.1.iter().any(|field| field.1)
-    }
-
-    pub fn has_pointers(self) -> bool {
-        self.fields().any(|field| field == Scalar::Pointer)
-    }
-
-    pub fn is_mutable(self, index: u32) -> bool {
-        self.0.1[index as usize].1
-    }
-}
-
-/// Arithmetic wraps. A divisor is never zero, and a shift amount is a word below the operand's width: lowering sees to both.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum BinaryOp {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    DivideUnsigned,
-    Remainder,
-    RemainderUnsigned,
-    And,
-    Or,
-    Xor,
-    ShiftLeft,
-    ShiftRight,
-    ShiftRightUnsigned,
-    RotateRight,
-}
-
-impl BinaryOp {
-    pub fn is_commutative(self) -> bool {
-        matches!(self, Self::Add | Self::Multiply | Self::And | Self::Or | Self::Xor)
-    }
-
-    pub fn is_division(self) -> bool {
-        matches!(self, Self::Divide | Self::DivideUnsigned | Self::Remainder | Self::RemainderUnsigned)
-    }
-
-    pub fn is_shift(self) -> bool {
-        matches!(self, Self::ShiftLeft | Self::ShiftRight | Self::ShiftRightUnsigned | Self::RotateRight)
-    }
-
-    /// None for a division by zero.
-    pub fn apply(self, ty: Scalar, left: i64, right: i64) -> Option<i64> {
-        let ty = ty.computed();
-        let (unsigned, amount) = (ty.unsigned(left), right as u32 & (ty.bits() - 1));
-        Some(ty.wrap(match self {
-            _ if self.is_division() && right == 0 => return None,
-            Self::Add => left.wrapping_add(right),
-            Self::Subtract => left.wrapping_sub(right),
-            Self::Multiply => left.wrapping_mul(right),
-            Self::Divide => left.wrapping_div(right),
-            Self::Remainder => left.wrapping_rem(right),
-            Self::DivideUnsigned => (unsigned / ty.unsigned(right)) as i64,
-            Self::RemainderUnsigned => (unsigned % ty.unsigned(right)) as i64,
-            Self::And => left & right,
-            Self::Or => left | right,
-            Self::Xor => left ^ right,
-            Self::ShiftLeft => left << amount,
-            Self::ShiftRight => left >> amount,
-            Self::ShiftRightUnsigned => (unsigned >> amount) as i64,
-            Self::RotateRight => (unsigned >> amount | unsigned.wrapping_shl(ty.bits() - amount)) as i64,
-        }))
-    }
-}
-
-/// `Below` and `Above` compare as unsigned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Condition {
-    Equal,
-    NotEqual,
-    Less,
-    GreaterOrEqual,
-    Greater,
-    LessOrEqual,
-    Below,
-    AboveOrEqual,
-    Above,
-    BelowOrEqual,
-}
-
-impl Condition {
-    pub fn negated(self) -> Self {
-        match self {
-            Self::Equal => Self::NotEqual,
-            Self::NotEqual => Self::Equal,
-            Self::Less => Self::GreaterOrEqual,
-            Self::GreaterOrEqual => Self::Less,
-            Self::Greater => Self::LessOrEqual,
-            Self::LessOrEqual => Self::Greater,
-            Self::Below => Self::AboveOrEqual,
-            Self::AboveOrEqual => Self::Below,
-            Self::Above => Self::BelowOrEqual,
-            Self::BelowOrEqual => Self::Above,
-        }
-    }
-
-    /// The condition that holds with the operands exchanged.
-    pub fn swapped(self) -> Self {
-        match self {
-            Self::Equal | Self::NotEqual => self,
-            Self::Less => Self::Greater,
-            Self::Greater => Self::Less,
-            Self::LessOrEqual => Self::GreaterOrEqual,
-            Self::GreaterOrEqual => Self::LessOrEqual,
-            Self::Below => Self::Above,
-            Self::Above => Self::Below,
-            Self::BelowOrEqual => Self::AboveOrEqual,
-            Self::AboveOrEqual => Self::BelowOrEqual,
-        }
-    }
-
-    pub fn with_sign(self, is_signed: bool) -> Self {
-        const PAIRS: [(Condition, Condition); 4] = [
-            (Condition::Less, Condition::Below),
-            (Condition::LessOrEqual, Condition::BelowOrEqual),
-            (Condition::Greater, Condition::Above),
-            (Condition::GreaterOrEqual, Condition::AboveOrEqual),
-        ];
-        let pair = PAIRS.into_iter().find(|pair| pair.0 == self || pair.1 == self);
-        pair.map_or(self, |(signed, unsigned)| if is_signed { signed } else { unsigned })
-    }
-
-    pub fn is_unsigned(self) -> bool {
-        self.with_sign(true) != self
-    }
-
-    /// Words are held sign-extended, which keeps their unsigned order too.
-    pub fn holds(self, left: i64, right: i64) -> bool {
-        let order = if self.is_unsigned() { (left as u64).cmp(&(right as u64)) } else { left.cmp(&right) };
-        match self {
-            Self::Equal => order.is_eq(),
-            Self::NotEqual => order.is_ne(),
-            Self::Less | Self::Below => order.is_lt(),
-            Self::LessOrEqual | Self::BelowOrEqual => order.is_le(),
-            Self::Greater | Self::Above => order.is_gt(),
-            Self::GreaterOrEqual | Self::AboveOrEqual => order.is_ge(),
-        }
-    }
-}
+use crate::{BinaryOp, Condition, Constant, Instance, Part, Scalar, Shape, ShapeClass, SourceVariable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Callee {
@@ -264,7 +12,8 @@ pub enum Callee {
     Indirect(Dispatch),
     /// Code that the board supplies. It keeps no pointer that it is given.
     Hook(Hook),
-    /// A C function, whose address is the first argument. It may write through a pointer that it is given, and keeps none.
+    /// A C function, whose address is the first argument. It may write through a pointer that it is given, and keeps
+    /// none.
     Foreign(crate::foreign::CSignature),
 }
 
@@ -334,6 +83,11 @@ pub enum Op {
     Convert,
     /// A word as a 64-bit number that is not negative.
     ZeroExtend,
+    /// The nearest number to a signed word that has this many bits. Only for a target that asks for it.
+    Saturate {
+        signed: bool,
+        bits: u8,
+    },
     AddressToInteger,
     /// Declares that the bytes at a pointer, of a length, are now a string. It gives the pointer.
     Freeze,
@@ -346,7 +100,8 @@ pub enum Op {
     New(Shape),
     /// A [`Op::New`] that lives in the region.
     Boxed(Shape),
-    /// A [`Op::New`] in the storage that is its first operand, whose earlier object is dead. Only until the optimiser ends.
+    /// A [`Op::New`] in the storage that is its first operand, whose earlier object is dead. Only until the optimiser
+    /// ends.
     Renew(Shape),
     /// A new array of as many unset elements as the operand says. Those that remain after placement live in the region.
     /// In an initialiser that only the evaluator gets, further operands are the fields of its elements.
@@ -388,7 +143,7 @@ impl Op {
         match self {
             Self::Load(shape, field) => !shape.is_mutable(field),
             Self::Binary(_) | Self::Compare(_) | Self::Convert | Self::ZeroExtend | Self::Element(_) => true,
-            Self::AddressToInteger | Self::Freeze | Self::Float(_) => true,
+            Self::AddressToInteger | Self::Freeze | Self::Float(_) | Self::Saturate { .. } => true,
             _ => false,
         }
     }

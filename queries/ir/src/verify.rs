@@ -66,6 +66,7 @@ fn is_well_typed(function: &Function, value: Value, previous: Option<Value>) -> 
         Op::Compare(_) | Op::Check(_) | Op::Assume(_) => matches!(operands[..], [left, right] if left == right),
         Op::Convert => matches!(operands[..], [I32 | I64]) && ty != Pointer,
         Op::Float(_) => matches!(operands[..], [I32 | I64] | [I32, I32] | [I64, I64]) && ty != Pointer,
+        Op::Saturate { .. } => operands == [I32] && ty == I32,
         Op::ZeroExtend => operands == [I32] && ty == I64,
         Op::AddressToInteger => operands == [Pointer] && ty != Pointer,
         Op::RejectIf(_) => operands == [I32, Pointer],

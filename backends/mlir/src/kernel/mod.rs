@@ -51,7 +51,7 @@ impl Accelerator {
         let (layout, floats) = (Layout::Bits64, if self.is_gpu() { Floats::All } else { Floats::None });
         Machine {
             lowering: Lowering { layout, floats, runtime: "ClefRegion" },
-            target: Target { stride: layout.stride_function(), largest_scale: 8, has_division: true, lanes: None },
+            target: Target::general(layout.stride_function(), None),
             calls: Calls::Plain,
         }
     }

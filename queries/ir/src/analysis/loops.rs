@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::graph::{Graph, sort_blocks, sort_blocks_by};
-use crate::{Block, ExitKind, Function};
+use crate::{Block, ExitKind, Function, Homes, Value};
 
 pub struct Loop {
     pub header: Block,
@@ -18,13 +18,26 @@ impl Loop {
         self.blocks.binary_search(&block).is_ok()
     }
 
-    /// The edges that leave it, each as its block and its index there.
+    pub fn is_invariant(&self, homes: &Homes, value: Value) -> bool {
+        homes[value].is_none_or(|home| !self.contains(home))
+    }
+
+    /// Whether every round that goes round again runs `block`.
+    pub fn always_runs(&self, graph: &Graph, block: Block) -> bool {
+        let mut latches = graph.predecessors(self.header).iter().filter(|&&latch| self.contains(latch));
+        latches.all(|&latch| graph.dominates(block, latch))
+    }
+
+    /// The edges that leave it for more than a trap, each as its block and its index there.
     pub fn exits(&self, function: &Function) -> Vec<(Block, usize)> {
-        let edges = self
-            .blocks
-            .iter()
-            .flat_map(|&block| (0..function[block].exit.edges.len()).map(move |index| (block, index)));
-        edges.filter(|&(block, index)| !self.contains(function[block].exit.edges[index].block)).collect()
+        let goes_on = |target: Block| !function.is_empty(target) || !function[target].exit.stops();
+        let mut exits = Vec::new();
+        for &block in &self.blocks {
+            let targets = function[block].exit.edges.iter().map(|edge| edge.block).enumerate();
+            let outside = targets.filter(|&(_, target)| !self.contains(target) && goes_on(target));
+            exits.extend(outside.map(|(index, _)| (block, index)));
+        }
+        exits
     }
 
     /// The one block that enters it, if that does nothing else.
@@ -81,8 +94,7 @@ impl Loops {
 pub fn sort_blocks_for_layout(function: &mut Function) {
     sort_blocks(function);
     let loops = Loops::new(function, &Graph::new(function));
-    let stops: Vec<bool> =
-        function.blocks.values().map(|data| matches!(data.exit.kind, ExitKind::Trap | ExitKind::Unreachable)).collect();
+    let stops: Vec<bool> = function.blocks.values().map(|data| data.exit.stops()).collect();
     sort_blocks_by(function, |block, successor| {
         let leaves = loops.innermost(block).is_some_and(|around| !around.contains(successor));
         -i32::from(leaves) - i32::from(stops[successor.index()])

@@ -2,8 +2,8 @@
 //!
 //! One walk down the dominator tree computes each value's interval at its definition, from operands that the branches,
 //! checks and assumptions above have narrowed. Loop parameters start with their entry values and are widened until a
-//! walk changes none, then tightened once. Beside the intervals, the walk keeps orderings between values, which prove `i < length` when
-//! neither is bounded by a constant.
+//! walk changes none, then tightened once. Beside the intervals, the walk keeps orderings between values, which prove
+//! `i < length` when neither is bounded by a constant.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -122,8 +122,8 @@ impl Walk<'_> {
         self.undo((0, 0));
     }
 
-    /// Widening overshoots where only the checks in a loop bound a variable. Once it has settled, what the edges did pass
-    /// is a range too. Tells whether another walk from those could remove a check.
+    /// Widening overshoots where only the checks in a loop bound a variable. Once it has settled, what the edges did
+    /// pass is a range too. Tells whether another walk from those could remove a check.
     fn tighten(&mut self) -> bool {
         let checks = self.function.insts().filter(|&inst| matches!(self.function[inst].op, Op::Check(_))).count();
         if self.passed.is_empty()

@@ -16,8 +16,8 @@ pub struct Frame {
     objects: Vec<(Shape, Option<i64>, Loc)>,
 }
 
-/// Makes a state machine that is not called again once it has ended. Each list of `kept` allocations shares one object of
-/// its frame.
+/// Makes a state machine that is not called again once it has ended. Each list of `kept` allocations shares one object
+/// of its frame.
 pub fn make_task(function: &mut Function, state: Value, kept: &[Vec<Value>]) -> Frame {
     let homes = function.homes();
     let (mut objects, mut loads) = (Vec::new(), Vec::new());

@@ -1,5 +1,5 @@
-//! Turns a function with [`Op::Yield`] into a state machine: one that returns at each yield, and goes on from there when
-//! it is called again.
+//! Turns a function with [`Op::Yield`] into a state machine: one that returns at each yield, and goes on from there
+//! when it is called again.
 //!
 //! Its last pointer is the state: a record with the number of the last yield, then the values that live across one.
 //! Jumping straight to a yield inside a loop would make the graph irreducible. So the entry jumps to the header of the

@@ -4,15 +4,16 @@
 //! [`Ownership`]. An owned one is moved into its last use if that takes ownership, and else released right after it, in
 //! the manner of Reinking et al., "Perceus: Garbage Free Reference Counting with Reuse" (2021).
 //!
-//! A pointer outside the region has no count, and counting it does nothing. So constants, static objects and frames need
-//! no header. The cells of every object own what they point to. An object in the frame gives that up when it is created
-//! again, and when its function leaves.
+//! A pointer outside the region has no count, and counting it does nothing. So constants, static objects and frames
+//! need no header. The cells of every object own what they point to. An object in the frame gives that up when it is
+//! created again, and when its function leaves.
 
 mod ownership;
 
 use std::collections::BTreeSet;
 
 use clef_front::Loc;
+use cranelift_entity::EntityRef;
 
 use self::ownership::{Owners, Ownership, may_be_counted};
 use crate::analysis::sort_blocks;
@@ -193,7 +194,7 @@ impl Inserter<'_> {
     fn exit(&mut self, block: Block, reversed: &mut Vec<Value>) -> Live {
         let exit = self.function[block].exit.clone();
         let mut live: Live = exit.uses().filter_map(|value| self.owners.root(value)).collect();
-        exit.edges.iter().for_each(|edge| live.extend(&self.live_in[edge.block.as_u32() as usize]));
+        exit.edges.iter().for_each(|edge| live.extend(&self.live_in[edge.block.index()]));
         let first_taken = match exit.kind {
             ExitKind::Return => Some(0),
             ExitKind::TailCall(callee) => Some(self.first_taken(callee, &exit.args)),
@@ -208,13 +209,12 @@ impl Inserter<'_> {
         }
         for (index, edge) in exit.edges.iter().enumerate() {
             let target = &self.function[edge.block];
-            if self.function.is_empty(edge.block) && matches!(target.exit.kind, ExitKind::Trap | ExitKind::Unreachable)
-            {
+            if self.function.is_empty(edge.block) && target.exit.stops() {
                 continue;
             }
             let taken = edge.args.iter().zip(&target.params).filter(|(_, param)| self.owners.is_owned(**param));
             let taken: Vec<Value> = taken.map(|(&argument, _)| argument).collect();
-            let code = self.handover(&taken, &live, &self.live_in[edge.block.as_u32() as usize], exit.loc);
+            let code = self.handover(&taken, &live, &self.live_in[edge.block.index()], exit.loc);
             if exit.kind == ExitKind::Jump {
                 reversed.extend(code.into_iter().rev());
             } else if !code.is_empty() {

@@ -7,8 +7,8 @@ use crate::{Block, Function, Op, Scalar, Value};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Ownership {
-    /// Valid until the function leaves, without its doing: a constant, a borrowed parameter, or what those hold for good.
-    /// Whatever is no pointer counts as this too.
+    /// Valid until the function leaves, without its doing: a constant, a borrowed parameter, or what those hold for
+    /// good. Whatever is no pointer counts as this too.
     #[default]
     Lasting,
     /// In this function's frame, or held by what is.

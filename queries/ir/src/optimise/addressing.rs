@@ -5,19 +5,29 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Target;
-use crate::{BinaryOp, Function, Op, Scalar, Value};
+use super::{Goal, Target};
+use crate::{BinaryOp, Block, Function, Op, Scalar, Value};
 
 /// How deep into an index to look for constants.
 const DEPTH: u32 = 3;
 
-pub(super) fn split_offsets(function: &mut Function, target: Target) -> bool {
+/// The elements of one array whose indexes differ by constants.
+#[derive(Default)]
+struct Neighbours {
+    count: u32,
+    /// The least of those constants and zero.
+    lowest: i64,
+}
+
+pub(super) fn split_offsets(function: &mut Function, target: Target, goal: Goal) -> bool {
     let is_element = |function: &Function, inst: Value| matches!(function[inst].op, Op::Element(_));
-    let mut sharers: FxHashMap<(Value, Term), u32> = FxHashMap::default();
+    let mut groups: FxHashMap<(Value, Term), Neighbours> = FxHashMap::default();
     for inst in function.insts().filter(|&inst| is_element(function, inst)) {
-        *sharers.entry((function[inst].args[0], separate(function, function[inst].args[1], DEPTH).0)).or_default() += 1;
+        let (term, offset) = separate(function, function[inst].args[1], DEPTH);
+        let group = groups.entry((function[inst].args[0], term)).or_default();
+        *group = Neighbours { count: group.count + 1, lowest: group.lowest.min(offset) };
     }
-    if sharers.values().all(|&count| count == 1) {
+    if groups.values().all(|group| group.count == 1) {
         return false;
     }
     // An index that its check needs anyway is the shortest way to the element.
@@ -32,18 +42,12 @@ pub(super) fn split_offsets(function: &mut Function, target: Target) -> bool {
     for block in function.blocks.keys() {
         for inst in std::mem::take(&mut function[block].insts) {
             if is_element(function, inst) && !is_direct(function, inst) {
-                let (base, (term, offset)) =
-                    (function[inst].args[0], separate(function, function[inst].args[1], DEPTH));
-                if offset != 0 && sharers[&(base, term)] > 1 {
-                    let (op, loc) = (function[inst].op, function[inst].loc);
-                    let mut index = term.first;
-                    if let Some(second) = term.second {
-                        index = function.append(block, Op::Binary(BinaryOp::Add), Scalar::I32, &[index, second], loc);
-                    }
-                    let factor = function.word(term.factor);
-                    index = function.append(block, Op::Binary(BinaryOp::Multiply), Scalar::I32, &[index, factor], loc);
-                    function[inst].args[0] = function.append(block, op, Scalar::Pointer, &[base, index], loc);
-                    function[inst].args[1] = function.word(offset);
+                let (term, offset) = separate(function, function[inst].args[1], DEPTH);
+                let group = &groups[&(function[inst].args[0], term)];
+                let origin = if target.has_negative_offsets || goal == Goal::Size { 0 } else { group.lowest };
+                if group.count > 1 && (offset, origin) != (0, 0) {
+                    rebase(function, block, inst, term, origin);
+                    function[inst].args[1] = function.word(offset.wrapping_sub(origin));
                     changed = true;
                 }
             }
@@ -51,6 +55,17 @@ pub(super) fn split_offsets(function: &mut Function, target: Target) -> bool {
         }
     }
     changed
+}
+
+/// Makes an element's address start from the element `term + origin`.
+fn rebase(function: &mut Function, block: Block, element: Value, term: Term, origin: i64) {
+    let (op, base, loc) = (function[element].op, function[element].args[0], function[element].loc);
+    let constants = [(BinaryOp::Multiply, function.word(term.factor)), (BinaryOp::Add, function.word(origin))];
+    let mut index = term.first;
+    for (op, right) in term.second.into_iter().chain(constants) {
+        index = function.append(block, Op::Binary(op), Scalar::I32, &[index, right], loc);
+    }
+    function[element].args[0] = function.append(block, op, Scalar::Pointer, &[base, index], loc);
 }
 
 /// Makes every index count bytes, so that the multiplications can be shared and hoisted like any others.
@@ -74,11 +89,11 @@ pub(super) fn scale_indexes(function: &mut Function, target: Target) -> bool {
     changed
 }
 
-/// `(first + second) * factor`
+/// `(first + second) * factor`, or the same with their difference.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Term {
     first: Value,
-    second: Option<Value>,
+    second: Option<(BinaryOp, Value)>,
     factor: i64,
 }
 
@@ -94,11 +109,12 @@ fn separate(function: &Function, index: Value, depth: u32) -> (Term, i64) {
         (BinaryOp::Add, Some(number)) => (term, offset.wrapping_add(number)),
         (BinaryOp::Multiply, Some(factor)) => scaled(factor),
         (BinaryOp::ShiftLeft, Some(amount)) => scaled(1 << (amount & 31)),
-        (BinaryOp::Add, None) => {
+        (BinaryOp::Add | BinaryOp::Subtract, None) => {
             let plain =
                 |operand: Value| function.as_binary_with_integer(operand, BinaryOp::Add).unwrap_or((operand, 0));
             let ((first, left_offset), (second, right_offset)) = (plain(left), plain(right));
-            (Term { first, second: Some(second), factor: 1 }, left_offset + right_offset)
+            let offset = if op == BinaryOp::Add { left_offset + right_offset } else { left_offset - right_offset };
+            (Term { first, second: Some((op, second)), factor: 1 }, offset)
         }
         _ => whole,
     }

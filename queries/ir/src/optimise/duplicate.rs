@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 
 use crate::{Block, Function, Inst, Op, Value, Variable};
 
-/// Appends the blocks of `from`, which are sorted, to `into`, and gives the first. `relocate` gives each place its new one.
+/// Appends the blocks of `from`, which are sorted, to `into`, and gives the first. `relocate` gives each place its new
+/// one.
 pub(super) fn copy_blocks(from: &Function, into: &mut Function, mut relocate: impl FnMut(Loc) -> Loc) -> Block {
     let first = into.blocks.len();
     let mut copies: SecondaryMap<Value, PackedOption<Value>> = SecondaryMap::with_capacity(from.values.len());
@@ -93,7 +94,8 @@ pub(super) fn isolate<'a>(function: &mut Function, regions: impl IntoIterator<It
     }
 }
 
-/// Copies an isolated region, given in ascending order. Edges inside it lead to the copies, which come in the same order.
+/// Copies an isolated region, given in ascending order. Edges inside it lead to the copies, which come in the same
+/// order.
 pub(super) fn copy_region(function: &mut Function, region: &[Block]) -> Vec<Block> {
     let blocks: Vec<Block> = region.iter().map(|_| function.add_block()).collect();
     let mut copies: FxHashMap<Value, Value> = FxHashMap::default();

@@ -49,7 +49,8 @@ fn needs_literal(function: &Function, value: Value) -> bool {
     function.as_symbol(value).is_some() || function.as_integer(value).is_some_and(|number| number.unsigned_abs() > 0xFF)
 }
 
-/// Replaces each direct call for which `choose` gives a body. The calls in those bodies stay. Tells whether there was any.
+/// Replaces each direct call for which `choose` gives a body. The calls in those bodies stay. Tells whether there was
+/// any.
 pub fn inline_calls<'a>(function: &mut Function, mut choose: impl FnMut(CallSite) -> Option<&'a Function>) -> bool {
     if !function.calls().any(|(callee, _)| matches!(callee, Callee::Direct(_))) {
         return false;

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::replace::Replacements;
 use crate::analysis::{Graph, Loop, Loops};
-use crate::{BinaryOp, Block, Function, Op, Shape, Value};
+use crate::{BinaryOp, Block, Condition, Function, Op, Shape, ShapeClass, Value};
 
 /// A field of the object at an address.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +38,33 @@ impl Cell {
         }
         let (first, second) = (function.object_of(self.address), function.object_of(other.address));
         first == second || !(is_identified(first) && is_identified(second))
+    }
+}
+
+/// What lies between the start of a loop and an access in it, and may be what makes that access safe.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Guards {
+    None,
+    BoundsChecks,
+    Any,
+}
+
+impl Guards {
+    pub fn after(self, op: Op) -> Self {
+        match op {
+            Op::Check(Condition::Below) => self.max(Self::BoundsChecks),
+            Op::Check(_) => Self::Any,
+            _ => self,
+        }
+    }
+
+    /// Whether a cell that does not move can be read before the loop.
+    pub fn allow(self, function: &Function, cell: Cell) -> bool {
+        match cell.shape.class() {
+            ShapeClass::Element => self == Self::None,
+            _ if function.as_symbol(cell.address).is_some() => true,
+            _ => self == Self::None || self == Self::BoundsChecks && function.object_of(cell.address) == cell.address,
+        }
     }
 }
 

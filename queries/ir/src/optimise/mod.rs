@@ -5,6 +5,7 @@
 
 mod addressing;
 mod branches;
+mod carried;
 mod demand;
 mod division;
 mod duplicate;
@@ -13,6 +14,7 @@ mod inline;
 mod loops;
 mod memory;
 mod narrow;
+mod neighbours;
 mod promote;
 mod replace;
 mod schedule;
@@ -56,6 +58,7 @@ pub fn improve(function: &mut Function, statics: Statics) {
     if run(function, "range analysis", narrow::apply_ranges) || forwarded {
         simplify(function, statics);
     }
+    run(function, "carried checks", carried::remove_carried_checks);
 }
 
 /// What the last passes have to know of a back end.
@@ -63,12 +66,23 @@ pub fn improve(function: &mut Function, statics: Statics) {
 pub struct Target {
     /// The size of one element of an array in bytes.
     pub stride: fn(crate::Shape) -> u32,
-    /// The largest stride by which an access multiplies its index for free.
+    /// The largest stride at which an element is as cheap to reach by its index as from a neighbour.
     pub largest_scale: u32,
     /// Without an instruction for it, one call gives both the quotient and the remainder.
     pub has_division: bool,
+    /// Whether an access can subtract a constant from its base.
+    pub has_negative_offsets: bool,
+    /// Whether it wants [`Op::Saturate`].
+    pub saturates: bool,
     /// How many narrow elements it adds or multiplies at once, if it has vectors.
     pub lanes: Option<u8>,
+}
+
+impl Target {
+    /// A back end that chooses its own instructions from general arithmetic.
+    pub fn general(stride: fn(crate::Shape) -> u32, lanes: Option<u8>) -> Self {
+        Self { stride, largest_scale: 8, has_division: true, has_negative_offsets: true, saturates: false, lanes }
+    }
 }
 
 /// The last steps before a back end, which would only hinder inlining. Afterwards, every index counts bytes, unless
@@ -88,15 +102,16 @@ pub fn finish(function: &mut Function, goal: Goal, target: Target, has_wide_addr
         run(function, "rotation", |function| loops::rotate_loops(function, goal));
         simplify(function, statics);
         improve(function, statics);
-        unroll(function, target, statics);
+        speed_up_loops(function, target, statics);
     }
     for block in function.blocks.values_mut() {
         block.insts.retain(|&inst| !matches!(function.values[inst].op, Op::Assume(_)));
     }
     tidy(function);
-    let mut changed =
-        !has_wide_addresses && run(function, "addressing", |function| addressing::split_offsets(function, target));
-    changed |= run(function, "removing branches", branches::remove_branches);
+    let mut changed = goal == Goal::Speed && run(function, "joining checks", neighbours::join_checks);
+    changed |= !has_wide_addresses
+        && run(function, "addressing", |function| addressing::split_offsets(function, target, goal));
+    changed |= run(function, "removing branches", |function| branches::remove_branches(function, target));
     changed |= target.has_division && run(function, "sharing divisions", division::share_divisions);
     changed |= has_loops && run(function, "counting down", loops::count_down);
     changed |= !has_wide_addresses && run(function, "scaling", |function| addressing::scale_indexes(function, target));
@@ -122,7 +137,7 @@ fn thread(function: &mut Function, goal: Goal, statics: Statics) {
     }
 }
 
-fn unroll(function: &mut Function, target: Target, statics: Statics) {
+fn speed_up_loops(function: &mut Function, target: Target, statics: Statics) {
     const MAX_UNROLLED_DEPTH: u32 = 2;
     run(function, "selecting by masks", branches::select_by_masks);
     for _ in 0..MAX_UNROLLED_DEPTH {
@@ -131,11 +146,15 @@ fn unroll(function: &mut Function, target: Target, statics: Statics) {
             improve(function, statics);
         }
     }
-    run(function, "promotion", promote::keep_statics_in_loops);
+    run(function, "promotion", promote::keep_cells_in_loops);
     run(function, "hoisting", |function| loops::hoist_invariants(function, Goal::Speed));
     if run(function, "running in chunks", |function| loops::run_in_chunks(function, target.lanes)) {
         simplify(function, statics);
         improve(function, statics);
+    }
+    if run(function, "peeling", loops::peel_loops) {
+        simplify(function, statics);
+        run(function, "carried checks", carried::remove_carried_checks);
     }
 }
 

@@ -4,9 +4,9 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::loops::add_preheaders;
-use super::memory::{Cell, stores_in};
-use crate::analysis::{Graph, Loops};
-use crate::{Args, ExitKind, Function, Op, Value, Variable};
+use super::memory::{Cell, Guards, stores_in};
+use crate::analysis::{Graph, Loop, Loops};
+use crate::{Args, Block, Function, Homes, Op, ShapeClass, Value, Variable};
 
 /// Scalar replacement: a mutable record whose address goes nowhere becomes a variable for each field.
 pub(super) fn replace_records(function: &mut Function) -> bool {
@@ -43,7 +43,7 @@ pub(super) fn replace_records(function: &mut Function) -> bool {
 }
 
 /// Appends a load or a store to `block`, as a read or a write of `variable`.
-fn use_variable(function: &mut Function, block: crate::Block, inst: Value, variable: Variable) {
+fn use_variable(function: &mut Function, block: Block, inst: Value, variable: Variable) {
     let (ty, loc) = (function[inst].ty, function[inst].loc);
     if let Op::Store(..) = function[inst].op {
         function[inst].op = Op::Set(variable);
@@ -58,57 +58,69 @@ fn use_variable(function: &mut Function, block: crate::Block, inst: Value, varia
     function[block].insts.push(inst);
 }
 
-/// Keeps a static cell in a variable while an innermost loop that changes it runs.
-pub(super) fn keep_statics_in_loops(function: &mut Function) -> bool {
-    const CELLS_PER_LOOP: usize = 2;
+/// Keeps a cell in a variable while a loop that changes it runs. Outer loops come first, and so take the cells that
+/// they can.
+pub(super) fn keep_cells_in_loops(function: &mut Function) -> bool {
     if !add_preheaders(function) {
         return false;
     }
-    let graph = Graph::new(function);
-    for around in Loops::new(function, &graph).all.iter().filter(|around| around.is_innermost) {
-        let (Some(preheader), Some(stores)) = (around.preheader(function, &graph), stores_in(function, around)) else {
-            continue;
-        };
-        let insts = around.blocks.iter().flat_map(|&block| &function[block].insts);
-        let touched: Vec<Cell> = insts.filter_map(|&inst| Cell::of(function, inst)).collect();
-        let mut cells: Vec<Cell> = Vec::new();
-        for cell in stores.into_iter().filter(|cell| function.as_symbol(cell.address).is_some()) {
-            let is_alone = touched.iter().all(|&other| other == cell || !other.may_overlap(cell, function));
-            if is_alone
-                && !cells.contains(&cell)
-                && cells.len() < CELLS_PER_LOOP
-                && cell.shape.class() != crate::ShapeClass::Element
-            {
-                cells.push(cell);
-            }
-        }
-        let mut exits = around.exits(function);
-        exits.retain(|&(block, index)| {
-            let target = function[block].exit.edges[index].block;
-            !function.is_empty(target) || !matches!(function[target].exit.kind, ExitKind::Unreachable | ExitKind::Trap)
-        });
-        if cells.is_empty() || exits.is_empty() {
-            continue;
-        }
-        let exits: Vec<_> = exits.into_iter().map(|(block, index)| function.split_edge(block, index)).collect();
-        for cell in cells {
-            let (ty, loc) = (cell.shape.field(cell.field), function[preheader].exit.loc);
-            let variable = function.variables.push(ty.computed());
-            let initial = function.append(preheader, Op::Load(cell.shape, cell.field), ty, &[cell.address], loc);
-            function.append(preheader, Op::Set(variable), ty, &[initial], loc);
-            for &block in &around.blocks {
-                for inst in std::mem::take(&mut function[block].insts) {
-                    match Cell::of(function, inst) == Some(cell) {
-                        true => use_variable(function, block, inst, variable),
-                        false => function[block].insts.push(inst),
-                    }
-                }
-            }
-            for &exit in &exits {
-                let last = function.append(exit, Op::Get(variable), ty.computed(), &[], loc);
-                function.append(exit, Op::Store(cell.shape, cell.field), ty, &[cell.address, last], loc);
-            }
+    let (graph, homes) = (Graph::new(function), function.homes());
+    for around in &Loops::new(function, &graph).all {
+        let Some(preheader) = around.preheader(function, &graph) else { continue };
+        let cells = cells_to_keep(function, &homes, around);
+        let exits = around.exits(function);
+        if !cells.is_empty() && !exits.is_empty() {
+            let exits: Vec<Block> = exits.into_iter().map(|(block, index)| function.split_edge(block, index)).collect();
+            cells.into_iter().for_each(|cell| keep_cell(function, cell, around, preheader, &exits));
         }
     }
     true
+}
+
+/// Fields that the loop changes, through one address that is valid before it.
+fn cells_to_keep(function: &Function, homes: &Homes, around: &Loop) -> Vec<Cell> {
+    const CELLS_PER_LOOP: usize = 2;
+    let Some(stores) = stores_in(function, around) else { return Vec::new() };
+    let insts = around.blocks.iter().flat_map(|&block| &function[block].insts);
+    let touched: Vec<Cell> = insts.filter_map(|&inst| Cell::of(function, inst)).collect();
+    let guards_before = |cell: Cell| {
+        let code = &function[around.header].insts;
+        let first =
+            code.iter().position(|&inst| Cell::of(function, inst).is_some_and(|own| own.address == cell.address));
+        first.map_or(Guards::Any, |first| {
+            code[..first].iter().fold(Guards::None, |met, &inst| met.after(function[inst].op))
+        })
+    };
+    let can_keep = |&cell: &Cell| {
+        cell.shape.class() != ShapeClass::Element
+            && around.is_invariant(homes, cell.address)
+            && guards_before(cell).allow(function, cell)
+            && touched.iter().all(|&other| other == cell || !other.may_overlap(cell, function))
+    };
+    let mut cells: Vec<Cell> = Vec::new();
+    for cell in stores {
+        if cells.len() < CELLS_PER_LOOP && !cells.contains(&cell) && can_keep(&cell) {
+            cells.push(cell);
+        }
+    }
+    cells
+}
+
+fn keep_cell(function: &mut Function, cell: Cell, around: &Loop, preheader: Block, exits: &[Block]) {
+    let (ty, loc) = (cell.shape.field(cell.field), function[preheader].exit.loc);
+    let variable = function.variables.push(ty.computed());
+    let initial = function.append(preheader, Op::Load(cell.shape, cell.field), ty, &[cell.address], loc);
+    function.append(preheader, Op::Set(variable), ty, &[initial], loc);
+    for &block in &around.blocks {
+        for inst in std::mem::take(&mut function[block].insts) {
+            match Cell::of(function, inst) == Some(cell) {
+                true => use_variable(function, block, inst, variable),
+                false => function[block].insts.push(inst),
+            }
+        }
+    }
+    for &exit in exits {
+        let last = function.append(exit, Op::Get(variable), ty.computed(), &[], loc);
+        function.append(exit, Op::Store(cell.shape, cell.field), ty, &[cell.address, last], loc);
+    }
 }

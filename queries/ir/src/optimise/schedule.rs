@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{BinaryOp, Block, Function, Op, Value};
+use crate::{BinaryOp, Block, BlockData, ExitKind, Function, Op, Value};
 
 /// With no more values than this, any order will do.
 const FEW_VALUES: usize = 4;
@@ -19,20 +19,48 @@ pub(super) fn schedule(function: &mut Function) -> bool {
     let uses = function.use_counts();
     for block in function.blocks.keys() {
         delay_steps(function, block);
-        let code: Vec<Value> = function.code_in(block).collect();
-        if code.len() <= FEW_VALUES {
-            continue;
-        }
-        let live_out = live_out(function, block, &uses);
-        let before = peak(function, &code, live_out.clone());
-        if before > FEW_VALUES {
-            let order = Scheduler::new(function, &code, live_out.clone()).run();
-            if peak(function, &order, live_out) < before {
-                function[block].insts = with_descriptions(function, block, order);
-            }
-        }
+        lower_peak(function, block, &uses);
+        delay_tested(function, block);
     }
     false
+}
+
+fn lower_peak(function: &mut Function, block: Block, uses: &SecondaryMap<Value, u32>) {
+    if function.code_in(block).nth(FEW_VALUES).is_none() {
+        return;
+    }
+    let code: Vec<Value> = function.code_in(block).collect();
+    let live_out = live_out(function, block, uses);
+    let before = peak(function, &code, live_out.clone());
+    if before > FEW_VALUES {
+        let order = Scheduler::new(function, &code, live_out.clone()).run();
+        if peak(function, &order, live_out) < before {
+            function[block].insts = with_descriptions(function, block, order);
+        }
+    }
+}
+
+/// Computes what a branch compares with zero just before it, where the flags of that arithmetic can do for the
+/// comparison.
+fn delay_tested(function: &mut Function, block: Block) {
+    const REACH: usize = 12;
+    let BlockData { insts, exit, .. } = &function[block];
+    if !matches!(exit.kind, ExitKind::Branch(_)) || function.as_integer(exit.args[1]) != Some(0) {
+        return;
+    }
+    let tested = exit.args[0];
+    let Some(distance) = insts.iter().rev().take(REACH).position(|&inst| inst == tested) else { return };
+    let (describes, others): (Vec<Value>, Vec<Value>) =
+        insts[insts.len() - distance..].iter().partition(|&&inst| matches!(function[inst].op, Op::Describe(_)));
+    let may_cross = |&inst: &Value| !function[inst].args.contains(&tested) && !function[inst].op.has_effect();
+    if matches!(function[tested].op, Op::Binary(op) if !op.is_division())
+        && !others.is_empty()
+        && others.iter().all(may_cross)
+    {
+        let insts = &mut function[block].insts;
+        insts.truncate(insts.len() - distance - 1);
+        insts.extend(others.into_iter().chain([tested]).chain(describes));
+    }
 }
 
 /// Advances a counter after the last use of its old value, so that the two can share a register.
@@ -94,7 +122,8 @@ struct Scheduler<'a> {
     function: &'a Function,
     code: &'a [Value],
     places: FxHashMap<Value, usize>,
-    /// For each instruction, the earlier ones that have to stay before it, and how many later ones have yet to be placed.
+    /// For each instruction, the earlier ones that have to stay before it, and how many later ones have yet to be
+    /// placed.
     needs: Vec<Vec<usize>>,
     waiting: Vec<u32>,
     live: Live,

@@ -143,7 +143,8 @@ fn implied(function: &Function, known: Comparison, asked: Comparison) -> Option<
         .find(|&holds| range.refined(if holds { asked.0.negated() } else { asked.0 }, other).is_empty())
 }
 
-/// Whether an edge passes a constant that a branch tests soon after its target. A copy of the target brings the two closer.
+/// Whether an edge passes a constant that a branch tests soon after its target. A copy of the target brings the two
+/// closer.
 fn is_tested_later(function: &Function, edge: &Edge) -> bool {
     let params = function[edge.block].params.iter().zip(&edge.args);
     let constants: Args =

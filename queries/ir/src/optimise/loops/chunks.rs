@@ -5,41 +5,41 @@
 //! where that fails, or where less than a chunk is left. So a check that fails still does so in the same round.
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
-use super::counted::{Counted, Homes, is_invariant};
+use super::counted::Counted;
+use super::linear::{LARGEST_CONSTANT, Linears, Term, linears, scaled};
+use crate::optimise::carried::bounds_of;
+
 use super::{add_preheaders, size};
 use crate::analysis::{Graph, Interval, Loop, Loops};
 use crate::optimise::duplicate::{copy_region, isolate};
-use crate::{Args, BinaryOp, Block, Condition, Edge, Exit, ExitKind, Function, Op, Scalar, Value};
+use crate::{Args, BinaryOp, Block, Condition, Edge, Exit, Function, Homes, Op, Scalar, Value};
 
 const ROUNDS: i64 = 4;
 const LARGEST_BODY: usize = 36;
 /// Without a check to remove, only a short body gains from sharing its test.
 const LARGEST_UNCHECKED_BODY: usize = 16;
-/// Keeps the sums of offsets far from overflow.
-const LARGEST_CONSTANT: i64 = 1 << 12;
-
-/// `scale * parameter + invariant`, of a parameter of the header by its index.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Term {
-    parameter: usize,
-    scale: i64,
-    invariant: Option<Value>,
-}
-
-/// A value that is a term plus some number of an interval.
-type Linear = (Term, Interval);
 
 struct Plan<'a> {
     around: &'a Loop,
     counted: Counted,
     /// Those of one chunk.
     rounds: i64,
-    /// For each term and length: what the indexes of a chunk add to the term's value at its start.
-    guards: IndexMap<(Term, Value), Interval, FxBuildHasher>,
-    /// The checks that the guards replace.
+    /// For each term and length.
+    guards: IndexMap<(Term, Value), Guard, FxBuildHasher>,
+    /// The checks whose operands never change.
+    invariants: Vec<Value>,
+    /// The checks that the tests before a chunk replace.
     checks: Vec<Value>,
+}
+
+#[derive(Clone, Copy)]
+struct Guard {
+    /// What the indexes of a chunk add to the term's value at its start.
+    reach: Interval,
+    /// Then one test before the first chunk does for all.
+    is_of_counter: bool,
 }
 
 pub(in crate::optimise) fn run_in_chunks(function: &mut Function, lanes: Option<u8>) -> bool {
@@ -69,25 +69,49 @@ fn plan<'a>(
     let size = size(function, &around.blocks).filter(|&size| size <= LARGEST_BODY && !is_short)?;
     let linears = linears(function, graph, homes, around);
     let rounds = lanes.filter(|_| sums_lanes(function, around)).map_or(ROUNDS, i64::from);
-    let mut plan = Plan { around, counted, rounds, guards: IndexMap::default(), checks: Vec::new() };
-    let next = &function[plan.counted.latch].exit.edges[plan.counted.again].args;
+    let has_one_exit = around.exits(function).len() <= 1;
+    // A search may well end within a few rounds, before the tests on the way in have paid.
+    if !has_one_exit && counted.rounds(function).is_none() {
+        return None;
+    }
+    let mut plan =
+        Plan { around, counted, rounds, guards: IndexMap::default(), invariants: Vec::new(), checks: Vec::new() };
     for check in around.blocks.iter().flat_map(|&block| function.code_in(block)) {
-        let (Op::Check(Condition::Below), &[index, length]) = (function[check].op, &function[check].args[..]) else {
-            continue;
-        };
-        let Some(&(term, offsets)) = linears.get(&index).filter(|_| is_invariant(homes, around, length)) else {
-            continue;
-        };
-        let own = Term { scale: 1, invariant: None, ..term };
-        let Some(&(_, advance)) = linears.get(&next[term.parameter]).filter(|next| next.0 == own) else { continue };
-        let drift = scaled(advance, term.scale * (rounds - 1)).hull(Interval::exactly(0));
-        let reach = Interval { low: offsets.low + drift.low, high: offsets.high + drift.high };
-        plan.guards.entry((term, length)).and_modify(|known| *known = known.hull(reach)).or_insert(reach);
-        plan.checks.push(check);
+        let is_invariant = |&operand: &Value| around.is_invariant(homes, operand);
+        match bounds_of(function, check).filter(|(_, length)| is_invariant(length)) {
+            Some((index, _)) if is_invariant(&index) => {
+                plan.invariants.push(check);
+                plan.checks.push(check);
+            }
+            Some(_) => plan.add_guard(function, &linears, check, has_one_exit),
+            None => {}
+        }
     }
     let pays = !plan.checks.is_empty() || size <= LARGEST_UNCHECKED_BODY;
     (pays && plan.counted.step.unsigned_abs().is_power_of_two() && plan.counted.step.abs() <= LARGEST_CONSTANT)
         .then_some(plan)
+}
+
+impl Plan<'_> {
+    /// A loop with another exit may end long before its indexes would leave their bounds.
+    fn add_guard(&mut self, function: &Function, linears: &Linears, check: Value, has_one_exit: bool) {
+        let Some(&(term, offsets)) = linears.get(&function[check].args[0]) else { return };
+        let next = function[self.counted.latch].exit.edges[self.counted.again].args[term.parameter];
+        let own = Term::of_parameter(term.parameter);
+        let guard = match linears.get(&next).filter(|next| next.0 == own) {
+            Some(&(_, advance)) => {
+                self.checks.push(check);
+                let drift = scaled(advance, term.scale * (self.rounds - 1)).hull(Interval::exactly(0));
+                let reach = Interval { low: offsets.low + drift.low, high: offsets.high + drift.high };
+                Guard { reach, is_of_counter: has_one_exit && term == Term::of_parameter(self.counted.index) }
+            }
+            // The index of a ring that advances in some rounds. Once it starts in bounds, ranges keep it there.
+            None if term == own && function[next].op == Op::Parameter => Guard { reach: offsets, is_of_counter: false },
+            None => return,
+        };
+        let known = self.guards.entry((term, function[check].args[1])).or_insert(guard);
+        known.reach = known.reach.hull(guard.reach);
+    }
 }
 
 /// Whether the loop only reads narrow elements, and adds them or their products up.
@@ -103,57 +127,6 @@ fn sums_lanes(function: &Function, around: &Loop) -> bool {
     around.blocks.len() == 1
         && code().any(|inst| inst.op == Op::Binary(BinaryOp::Add) && inst.args.iter().any(is_term))
         && code().all(|inst| !matches!(inst.op, Op::Store(..)))
-}
-
-fn scaled(interval: Interval, factor: i64) -> Interval {
-    Interval::exactly(interval.low * factor).hull(Interval::exactly(interval.high * factor))
-}
-
-/// The values of a loop that follow from one parameter of its header.
-fn linears(function: &Function, graph: &Graph, homes: &Homes, around: &Loop) -> FxHashMap<Value, Linear> {
-    let mut known: FxHashMap<Value, Linear> = FxHashMap::default();
-    for &block in &around.blocks {
-        for (index, &param) in
-            function[block].params.iter().enumerate().filter(|param| function[*param.1].ty.computed() == Scalar::I32)
-        {
-            let edges = graph.predecessors(block).iter().flat_map(|&source| &function[source].exit.edges);
-            let passed = edges.filter(|edge| edge.block == block).map(|edge| known.get(&edge.args[index]).copied());
-            let joined = passed.reduce(|first, second| {
-                first
-                    .zip(second)
-                    .filter(|(first, second)| first.0 == second.0)
-                    .map(|(first, second)| (first.0, first.1.hull(second.1)))
-            });
-            let own = (Term { parameter: index, scale: 1, invariant: None }, Interval::exactly(0));
-            known.extend(
-                if block == around.header { Some(own) } else { joined.flatten() }.map(|linear| (param, linear)),
-            );
-        }
-        for inst in function.code_in(block) {
-            let (Op::Binary(op), &[left, right]) = (function[inst].op, &function[inst].args[..]) else { continue };
-            let (moving, fixed) =
-                if op == BinaryOp::Add && !known.contains_key(&left) { (right, left) } else { (left, right) };
-            let linear = known.get(&moving).filter(|_| is_invariant(homes, around, fixed));
-            known.extend(linear.and_then(|&linear| combined(function, op, linear, fixed)).map(|linear| (inst, linear)));
-        }
-    }
-    known
-}
-
-fn combined(function: &Function, op: BinaryOp, (term, offsets): Linear, fixed: Value) -> Option<Linear> {
-    let times = |factor: i64| (Term { scale: term.scale * factor, ..term }, scaled(offsets, factor));
-    let (term, offsets) = match (op, function.as_integer(fixed).filter(|number| number.abs() <= LARGEST_CONSTANT)) {
-        (BinaryOp::Add, Some(number)) => (term, Interval { low: offsets.low + number, high: offsets.high + number }),
-        _ if term.invariant.is_some() => return None,
-        (BinaryOp::Add, None) => (Term { invariant: Some(fixed), ..term }, offsets),
-        (BinaryOp::Multiply, Some(factor)) => times(factor),
-        (BinaryOp::ShiftLeft, Some(amount @ 0..12)) => times(1 << amount),
-        _ => return None,
-    };
-    [term.scale, offsets.low, offsets.high]
-        .iter()
-        .all(|number| number.abs() <= LARGEST_CONSTANT)
-        .then_some((term, offsets))
 }
 
 struct Entry {
@@ -182,8 +155,8 @@ fn add_fast_rounds(function: &mut Function, plan: &Plan, entry: Entry) {
     let (rest, mut test) = (function.add_block(), function[previous].exit.clone());
     test.edges[again].block = plan.around.header;
     let next = Edge { block: entry.chunk, args: test.edges[again].args.clone() };
-    let is_unfinished = Exit::new(ExitKind::Branch(Condition::NotEqual), &[next.args[index], entry.stop], test.loc);
-    function[previous].exit = Exit { edges: [next, rest.into()].into(), ..is_unfinished };
+    let operands = [next.args[index], entry.stop];
+    function[previous].exit = Exit::branch(Condition::NotEqual, operands, [next, rest.into()], test.loc);
     function[rest].exit = test;
 }
 
@@ -208,7 +181,8 @@ impl<'f, 'p> Builder<'f, 'p> {
         if condition != Condition::NotEqual {
             self.require(condition, tested, limit);
         }
-        // One round runs before the first test, and each test passes that is a whole number of steps short of the limit.
+        // One round runs before the first test, and each test passes that is a whole number of steps short of the
+        // limit.
         let distance = if step > 0 {
             self.binary(BinaryOp::Subtract, limit, tested)
         } else {
@@ -219,8 +193,17 @@ impl<'f, 'p> Builder<'f, 'p> {
         let zero = self.function.word(0);
         self.require(Condition::NotEqual, in_chunks, zero);
         let stop = self.binary(if step > 0 { BinaryOp::Add } else { BinaryOp::Subtract }, first, in_chunks);
-        let rooms: Vec<Value> =
-            self.plan.guards.iter().map(|(&(_, length), &reach)| self.room(length, reach)).collect();
+        for &check in &self.plan.invariants {
+            self.require(Condition::Below, self.function[check].args[0], self.function[check].args[1]);
+        }
+        let mut rooms: Vec<(Term, Interval, Value)> = Vec::new();
+        for (&(term, length), &Guard { reach, is_of_counter }) in &self.plan.guards {
+            let room = self.room(length, reach);
+            match is_of_counter {
+                true => self.guard_all_chunks(term, reach, room, in_chunks),
+                false => rooms.push((term, reach, room)),
+            }
+        }
 
         let chunk = self.function.add_block();
         let types: Vec<Scalar> =
@@ -229,14 +212,33 @@ impl<'f, 'p> Builder<'f, 'p> {
         let args = std::mem::replace(&mut self.slow.args, params);
         self.jump(Edge { block: chunk, args });
         self.block = chunk;
-        for ((&(term, _), reach), room) in self.plan.guards.iter().zip(rooms) {
-            let start = self.with_number(BinaryOp::Multiply, self.slow.args[term.parameter], term.scale);
-            let start = term.invariant.map_or(start, |invariant| self.binary(BinaryOp::Add, start, invariant));
-            let lowest = self.with_number(BinaryOp::Add, start, reach.low);
-            self.require(Condition::Below, lowest, room);
+        for (term, reach, room) in rooms {
+            self.guard_chunk(term, reach, room);
         }
         self.jump(self.slow.clone());
         Entry { chunk, gate: self.block, stop }
+    }
+
+    /// Tests the chunk that is about to start, and gives its lowest index.
+    fn guard_chunk(&mut self, term: Term, reach: Interval, room: Value) -> Value {
+        let start = self.with_number(BinaryOp::Multiply, self.slow.args[term.parameter], term.scale);
+        let start = term.invariant.map_or(start, |(op, invariant)| self.binary(op, start, invariant));
+        let lowest = self.with_number(BinaryOp::Add, start, reach.low);
+        self.require(Condition::Below, lowest, room);
+        lowest
+    }
+
+    /// Tests the first chunk, and that the way to the last, which nothing here wraps, fits what is left of the room.
+    fn guard_all_chunks(&mut self, term: Term, reach: Interval, room: Value, in_chunks: Value) {
+        let lowest = self.guard_chunk(term, reach, room);
+        let step = self.plan.counted.step;
+        let way = self.with_number(BinaryOp::Add, in_chunks, -self.plan.rounds * step.abs());
+        if step > 0 {
+            let left = self.binary(BinaryOp::Subtract, room, lowest);
+            self.require(Condition::Below, way, left);
+        } else {
+            self.require(Condition::BelowOrEqual, way, lowest);
+        }
     }
 
     /// The lowest index of a chunk has to be below this.
@@ -257,9 +259,8 @@ impl<'f, 'p> Builder<'f, 'p> {
 
     fn require(&mut self, condition: Condition, left: Value, right: Value) {
         let next = self.function.add_block();
-        let edges = [next.into(), self.slow.clone()].into();
-        self.function[self.block].exit =
-            Exit { edges, ..Exit::new(ExitKind::Branch(condition), &[left, right], self.loc()) };
+        let edges = [next.into(), self.slow.clone()];
+        self.function[self.block].exit = Exit::branch(condition, [left, right], edges, self.loc());
         self.block = next;
     }
 

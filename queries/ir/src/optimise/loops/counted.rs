@@ -1,11 +1,7 @@
 //! Recognises a loop that tests a counter at its one latch.
 
-use cranelift_entity::SecondaryMap;
-
 use crate::analysis::{Graph, Loop};
-use crate::{BinaryOp, Block, Condition, ExitKind, Function, Scalar, Value};
-
-pub(super) type Homes = SecondaryMap<Value, Option<Block>>;
+use crate::{BinaryOp, Block, Condition, ExitKind, Function, Homes, Scalar, Value};
 
 /// It goes round again while `counter + offset condition limit`.
 pub(super) struct Counted {
@@ -31,7 +27,7 @@ impl Counted {
         let ExitKind::Branch(condition) = exit.kind else { return None };
         let again = usize::from(exit.edges[0].block != around.header);
         let condition = if again == 0 { condition } else { condition.negated() };
-        let (tested, condition, limit) = match is_invariant(homes, around, exit.args[1]) {
+        let (tested, condition, limit) = match around.is_invariant(homes, exit.args[1]) {
             true => (exit.args[0], condition, exit.args[1]),
             false => (exit.args[1], condition.swapped(), exit.args[0]),
         };
@@ -49,7 +45,7 @@ impl Counted {
         let is_word = function[counter].ty.computed() == Scalar::I32;
         let leaves = !around.contains(exit.edges[1 - again].block);
         let first = function[preheader].exit.edges[0].args[index];
-        (nears_limit && is_word && leaves && is_invariant(homes, around, limit)).then_some(Self {
+        (nears_limit && is_word && leaves && around.is_invariant(homes, limit)).then_some(Self {
             preheader,
             latch,
             again,
@@ -77,8 +73,4 @@ impl Counted {
         };
         [whole_steps, whole_steps + 1].into_iter().find(is_last).map(|steps| steps as usize + 1)
     }
-}
-
-pub(super) fn is_invariant(homes: &Homes, around: &Loop, value: Value) -> bool {
-    homes[value].is_none_or(|home| !around.contains(home))
 }

@@ -1,15 +1,24 @@
 //! The passes that work on loops.
 
 mod chunks;
+mod count_down;
 mod counted;
 mod hoist;
+mod linear;
+mod merge;
+mod peel;
+mod preheaders;
 mod rotate;
 mod unroll;
 
 pub(super) use self::chunks::run_in_chunks;
-pub(super) use self::hoist::{add_preheaders, hoist_invariants};
-pub(super) use self::rotate::{merge_nested_headers, rotate_loops};
-pub(super) use self::unroll::{count_down, unroll_loops};
+pub(super) use self::count_down::count_down;
+pub(super) use self::hoist::hoist_invariants;
+pub(super) use self::merge::merge_nested_headers;
+pub(super) use self::peel::peel_loops;
+pub(super) use self::preheaders::add_preheaders;
+pub(super) use self::rotate::rotate_loops;
+pub(super) use self::unroll::unroll_loops;
 use crate::{Block, Function, Op};
 
 /// About the instructions of some blocks. None if they are not worth copying.

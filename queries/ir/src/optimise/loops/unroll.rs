@@ -1,10 +1,10 @@
-//! Loops with a constant number of rounds.
+//! Unrolls loops with a constant number of rounds.
 
 use super::counted::Counted;
 use super::{add_preheaders, size};
 use crate::analysis::{Graph, Loop, Loops};
 use crate::optimise::duplicate::{copy_region, isolate};
-use crate::{BinaryOp, Block, Condition, ExitKind, Function, Op, Scalar};
+use crate::{Block, Condition, Function, Op};
 
 /// The most instructions that a loop may grow to when it disappears, and when it stays.
 const FULL_BUDGET: usize = 320;
@@ -26,7 +26,8 @@ pub(in crate::optimise) fn unroll_loops(function: &mut Function) -> bool {
         // Running in chunks can also remove checks.
         let mut insts = around.blocks.iter().flat_map(|&block| function.code_in(block));
         let has_checks = insts.any(|inst| function[inst].op == Op::Check(Condition::Below));
-        // Values that move from one variable to the next cost a copy each, and in an unrolled loop only change their name.
+        // Values that move from one variable to the next cost a copy each, and in an unrolled loop only change their
+        // name.
         let passed = &function[counted.latch].exit.edges[counted.again].args;
         let shifted = passed.iter().filter(|value| function[around.header].params.contains(value)).count();
         let budget = if shifted >= 2 { SHIFTING_BUDGET } else { PARTIAL_BUDGET };
@@ -49,49 +50,6 @@ pub(in crate::optimise) fn unroll_loops(function: &mut Function) -> bool {
                 exit.decide(1 - again);
             }
         }
-    }
-    true
-}
-
-/// Makes a counter that only counts the rounds run down to zero, which needs no comparison.
-pub(in crate::optimise) fn count_down(function: &mut Function) -> bool {
-    if !add_preheaders(function) {
-        return false;
-    }
-    let (graph, homes, uses) = (Graph::new(function), function.homes(), function.use_counts());
-    for around in &Loops::new(function, &graph).all {
-        let Some(counted) = Counted::of(function, &graph, &homes, around) else { continue };
-        let Counted { preheader, latch, again, index, .. } = counted;
-        let (counter, next) = (function[around.header].params[index], function[latch].exit.edges[again].args[index]);
-        if uses[counter] != 1
-            || uses[next] != 2
-            || counted.offset != counted.step
-            || function.as_integer(counted.limit) == Some(0)
-        {
-            continue;
-        }
-        let loc = function[preheader].exit.loc;
-        let rounds = match counted.rounds(function) {
-            Some(rounds) => function.word(rounds as i64),
-            None if counted.condition == Condition::NotEqual && counted.step == 1 => function.append(
-                preheader,
-                Op::Binary(BinaryOp::Subtract),
-                Scalar::I32,
-                &[counted.limit, counted.first],
-                loc,
-            ),
-            None => continue,
-        };
-        // A new parameter, so that debuggers are not told that this is the source's counter.
-        let remaining = function.add_param(around.header, Scalar::I32);
-        let operands = [remaining, function.word(-1)];
-        let fewer = function.append(latch, Op::Binary(BinaryOp::Add), Scalar::I32, &operands, function[next].loc);
-        function[preheader].exit.edges[0].args.push(rounds);
-        let zero = function.word(0);
-        let exit = &mut function[latch].exit;
-        exit.edges[again].args.push(fewer);
-        exit.kind = ExitKind::Branch(if again == 0 { Condition::NotEqual } else { Condition::Equal });
-        exit.args = [fewer, zero].into_iter().collect();
     }
     true
 }

@@ -4,14 +4,15 @@
 //! allocation, parameter and static object is a place, and all that a parameter or static object leads to is one more.
 //! A callee enters through its [`Summary`].
 
+mod outcome;
+
 use std::collections::BTreeSet;
 
 use clef_front::Loc;
 use cranelift_entity::SecondaryMap;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::{Graph, Loops};
 use crate::{Block, Callee, Constant, ExitKind, Function, Instance, Op, Scalar, ShapeClass, Symbol, Value};
 
 /// A place as a caller sees it.
@@ -84,7 +85,7 @@ pub fn allocations_behind(function: &Function, callees: &dyn Callees) -> Seconda
     let flow = solve(function, callees);
     let mut behind = SecondaryMap::new();
     for (value, targets) in flow.targets.iter() {
-        let allocation = |place| if let Place::Allocation(object) = flow.place(place) { Some(object) } else { None };
+        let allocation = |place| flow.place(place).allocation();
         behind[value] = flow.reachable(targets.clone()).into_iter().filter_map(allocation).collect();
     }
     behind
@@ -118,6 +119,17 @@ enum Place {
     Allocation(Value),
     /// With `true`, what the object leads to.
     Static(Symbol, bool),
+}
+
+impl Place {
+    fn allocation(self) -> Option<Value> {
+        if let Self::Allocation(object) = self { Some(object) } else { None }
+    }
+
+    /// Whether it outlives every frame.
+    fn is_lasting(self) -> bool {
+        matches!(self, Self::Port(Port::Outside) | Self::Static(..))
+    }
 }
 
 /// Indexes of places.
@@ -282,7 +294,7 @@ impl Flow<'_> {
     }
 
     fn relink(&mut self, holders: Set) {
-        let is_lasting = |&holder: &usize| matches!(self.place(holder), Place::Port(Port::Outside) | Place::Static(..));
+        let is_lasting = |&holder: &usize| self.place(holder).is_lasting();
         if holders.iter().any(is_lasting) && self.lasting_relinks.last() != Some(&self.loc) {
             self.lasting_relinks.push(self.loc);
         }
@@ -325,118 +337,5 @@ impl Flow<'_> {
 
     fn place(&self, index: usize) -> Place {
         self.places.keys()[index]
-    }
-
-    fn indexes(&self, wanted: impl Fn(Place) -> bool) -> Set {
-        (0..self.places.len()).filter(|&index| wanted(self.place(index))).collect()
-    }
-
-    fn outcome(&self) -> Outcome {
-        let lasting = self.indexes(|place| matches!(place, Place::Port(Port::Outside) | Place::Static(..)));
-        let parameters = self.indexes(|place| matches!(place, Place::Port(port) if port != Port::Outside));
-        let kept = self.reachable(self.added_to(&lasting));
-        let to_caller = self.reachable(self.added_to(&parameters).union(&self.returned).copied().collect());
-
-        let mut outcome = Outcome { lasting_relinks: self.lasting_relinks.clone(), ..Outcome::default() };
-        let mut reasons = IndexMap::<usize, Escape, FxBuildHasher>::default();
-        let mut blame =
-            |places: &Set, reason| places.iter().for_each(|&place| _ = reasons.entry(place).or_insert(reason));
-        if self.places.keys().any(|place| matches!(place, Place::Allocation(_))) {
-            blame(&self.carried_round_loops(), Escape::NextRound);
-            blame(&self.owned_by_tasks(), Escape::Task);
-            blame(&kept, Escape::Kept);
-            blame(&self.tail_calls(&mut outcome.ordinary_calls), Escape::TailCall);
-            blame(&to_caller, Escape::ToCaller);
-        }
-        let allocation = |(&index, &reason)| {
-            if let Place::Allocation(value) = self.place(index) { Some((value, reason)) } else { None }
-        };
-        outcome.escapes = reasons.iter().filter_map(allocation).collect();
-
-        let touched = self.written.iter().chain(&kept).chain(&to_caller);
-        let statics = touched.filter_map(|&index| {
-            if let Place::Static(symbol, behind) = self.place(index) { Some((symbol, behind)) } else { None }
-        });
-        outcome.written = statics.collect::<IndexSet<_, FxBuildHasher>>().into_iter().collect();
-
-        let ports = |places: &Set| -> BTreeSet<Port> {
-            let port = |&index: &usize| if let Place::Port(port) = self.place(index) { port } else { Port::Outside };
-            places.iter().map(port).collect()
-        };
-        let summary = &mut outcome.summary;
-        summary.written = ports(&self.written);
-        summary.returned = ports(&self.returned);
-        // The caller cannot see into a new object, so what one holds counts as kept.
-        let is_allocation = |&index: &usize| matches!(self.place(index), Place::Allocation(_));
-        summary.relinked = ports(&self.relinked.intersection(&parameters).copied().collect());
-        let boxed = self.behind(&to_caller.iter().copied().filter(is_allocation).collect());
-        summary.stored.extend(ports(&kept).into_iter().chain(ports(&boxed)).map(|port| (port, Port::Outside)));
-        for &holder in &parameters {
-            let Place::Port(port) = self.place(holder) else { continue };
-            summary
-                .stored
-                .extend(ports(&self.added_to(&Set::from([holder]))).into_iter().map(|pointee| (pointee, port)));
-        }
-        outcome
-    }
-
-    /// The allocations that a task leads to by way of allocations alone.
-    fn owned_by_tasks(&self) -> Set {
-        let (mut found, mut pending) = (Set::new(), Vec::from_iter(self.tasks.iter().copied()));
-        while let Some(place) = pending.pop() {
-            if matches!(self.place(place), Place::Allocation(_)) && found.insert(place) {
-                pending.extend(&self.places[place]);
-            }
-        }
-        found
-    }
-
-    /// What this function stores in `holders`. A foreign object's pointers to what is behind it were there before.
-    fn added_to(&self, holders: &Set) -> Set {
-        let mut added = Set::new();
-        for &holder in holders {
-            let original = match self.place(holder) {
-                Place::Port(Port::Parameter(_)) | Place::Static(_, false) => Some(holder + 1),
-                _ => (!self.rearranged.contains(&holder)).then_some(holder),
-            };
-            added.extend(self.places[holder].iter().filter(|&&inner| Some(inner) != original));
-        }
-        added
-    }
-
-    /// The allocations that the next round of a loop around them can reach.
-    fn carried_round_loops(&self) -> Set {
-        let function = self.function;
-        let homes = function.homes();
-        let mut carried = Set::new();
-        for around in &Loops::new(function, &Graph::new(function)).all {
-            let inside = self.indexes(|place| matches!(place, Place::Allocation(value) if homes[value].is_some_and(|home| around.contains(home))));
-            if inside.is_empty() {
-                continue;
-            }
-            // Only what exists while the loop runs can carry a pointer round it.
-            let is_older = |place| !matches!(place, Place::Allocation(value) if homes[value] >= Some(around.header));
-            let mut roots = self.contents(&self.indexes(is_older));
-            roots.extend(self.all_targets(&function[around.header].params));
-            carried.extend(self.reachable(roots).intersection(&inside));
-        }
-        carried
-    }
-
-    /// The allocations that tail calls need to outlive the frame. The other calls that pass some are listed in `ordinary`.
-    fn tail_calls(&self, ordinary: &mut Vec<Block>) -> Set {
-        let mut escaping = Set::new();
-        for (block, data) in &self.function.blocks {
-            let ExitKind::TailCall(callee) = data.exit.kind else { continue };
-            let mut passed = self.reachable(self.all_targets(&data.exit.args));
-            passed.retain(|&index| matches!(self.place(index), Place::Allocation(_)));
-            match callee {
-                _ if passed.is_empty() => {}
-                Callee::Direct(instance) if self.callees.reenters(instance) => escaping.extend(passed),
-                Callee::Indirect(_) if self.callees.values_reenter() => escaping.extend(passed),
-                _ => ordinary.push(block),
-            }
-        }
-        escaping
     }
 }
