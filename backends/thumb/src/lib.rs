@@ -71,14 +71,7 @@ fn selected<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> Selected {
 #[salsa::tracked(lru = 16)]
 fn allocated<'db>(db: &'db dyn Db, key: InstanceKey<'db>) -> allocate::Allocated {
     let _span = tracing::info_span!("allocated").entered();
-    let function = &selected(db, key).function;
-    let allocated = allocate::allocate(function, Options::get(db).isa);
-    if cfg!(debug_assertions)
-        && let Err(fault) = allocate::check(function, &allocated)
-    {
-        panic!("wrong register allocation in {}: {fault}", key.instance(db));
-    }
-    allocated
+    allocate::allocate(&selected(db, key).function, Options::get(db).goal)
 }
 
 #[salsa::tracked]
@@ -101,10 +94,10 @@ pub fn target(db: &dyn Db) -> Target {
     let has_thumb2 = Core::get(db).isa(db) == Isa::Thumb2;
     Target {
         stride: LAYOUT.stride_function(),
-        largest_scale: if has_thumb2 { 4 } else { 1 },
+        largest_scale: 4,
         has_division: has_thumb2,
         has_negative_offsets: has_thumb2,
-        saturates: false,
+        saturates: has_thumb2,
         lanes: None,
     }
 }
@@ -130,7 +123,7 @@ pub fn callback(db: &dyn Db, function: Instance, signature: &CSignatureData) -> 
     let mut selected = select::select(clef_lowering::callback(function, signature), options);
     // C pops the arguments itself.
     selected.incoming_bytes = 0;
-    emit::emit(&selected, &allocate::allocate(&selected, options.isa), options, None)
+    emit::emit(&selected, &allocate::allocate(&selected, options.goal), options, None)
 }
 
 /// The code of a function as assembly text.

@@ -121,6 +121,12 @@ pub(crate) enum Source {
     Undefined,
 }
 
+impl Source {
+    pub fn register(self) -> Option<Reg> {
+        if let Self::Reg(reg) = self { Some(reg) } else { None }
+    }
+}
+
 /// A word of the frame, by a byte offset into its area.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FramePlace {
@@ -143,9 +149,7 @@ impl Inst {
                 visit(reg, if role == Role::Def && index < last { Role::EarlyDef } else { role })
             });
         }
-        let mut fixed = |mask: u16, role| {
-            (0..16).map(Reg).filter(|reg| mask & reg.bit() != 0).for_each(|mut reg| visit(&mut reg, role))
-        };
+        let mut fixed = |mask: u16, role| Reg::all_in(mask).for_each(|mut reg| visit(&mut reg, role));
         match &mut self.kind {
             Kind::Call { arguments, .. } | Kind::TailCall { arguments, .. } | Kind::Return(arguments) => {
                 fixed(*arguments, Role::Use)
@@ -169,10 +173,7 @@ impl Inst {
             _ => {}
         }
         if let Kind::Call { .. } = self.kind {
-            (0..16)
-                .map(Reg)
-                .filter(|reg| CALL_CLOBBERS & reg.bit() != 0)
-                .for_each(|mut reg| visit(&mut reg, Role::Def));
+            Reg::all_in(CALL_CLOBBERS).for_each(|mut reg| visit(&mut reg, Role::Def));
         }
     }
 
@@ -180,14 +181,10 @@ impl Inst {
     pub fn operands(&self, isa: Isa, found: &mut Vec<(Reg, Role)>) {
         found.clear();
         if let Kind::Copies(copies) = &self.kind {
-            found.extend(
-                copies
-                    .iter()
-                    .filter_map(|copy| if let Source::Reg(src) = copy.1 { Some((src, Role::Use)) } else { None }),
-            );
+            found.extend(copies.iter().filter_map(|(_, source)| Some((source.register()?, Role::Use))));
             return found.extend(copies.iter().map(|copy| (copy.0, Role::Def)));
         }
         self.clone().visit_registers(isa, |reg, role| found.push((*reg, role)));
-        found.sort_by_key(|(_, role)| matches!(role, Role::Def | Role::EarlyDef));
+        found.sort_by_key(|(_, role)| role.is_definition());
     }
 }

@@ -6,7 +6,8 @@ use std::process::Command;
 
 use clef_ir::Condition;
 use clef_thumb::isa::{
-    Address, Alu, Comparison, Encoding, Fpu, FpuBinary, FpuUnary, Instruction, Isa, Operand, Reg, Shift, Single, Width,
+    Address, Alu, Comparison, Encoding, Flags, Fpu, FpuBinary, FpuUnary, Instruction, Isa, Operand, Reg, Shift, Single,
+    Width,
 };
 use fastrand::Rng;
 
@@ -14,7 +15,7 @@ const SAMPLES: usize = 150_000;
 
 #[test]
 fn armv6m_encodings_agree_with_binutils() {
-    let left_out = [7, 8, 9, 11, 17, 21, 29, 31, 32, form(Instruction::Nop)];
+    let left_out = [7, 8, 9, 11, 17, 21, 29, 31, 32, 33, 34, form(Instruction::Nop)];
     let forms = compare(Isa::Thumb1, "cortex-m0");
     assert_eq!(forms, (1..=FORMS).filter(|form| !left_out.contains(form)).collect());
 }
@@ -39,7 +40,7 @@ fn every_modified_immediate_is_accepted() {
 #[test]
 fn branches_reach_exactly_as_far_as_the_architecture_says() {
     let size = |instruction: Instruction| instruction.encode(Isa::Thumb2).map(Encoding::size);
-    let conditional = Some(Condition::Equal);
+    let conditional = Some(Flags::Negative);
     let limits =
         [(conditional, 8, 2, Some(4)), (conditional, 20, 4, None), (None, 11, 2, Some(4)), (None, 24, 4, None)];
     for (condition, bits, within, beyond) in limits {
@@ -50,7 +51,7 @@ fn branches_reach_exactly_as_far_as_the_architecture_says() {
     }
 }
 
-const FORMS: u32 = 32;
+const FORMS: u32 = 34;
 
 /// A new instruction needs a number here, and then the tests above fail until [`random_instruction`] makes it.
 fn form(instruction: Instruction) -> u32 {
@@ -88,6 +89,8 @@ fn form(instruction: Instruction) -> u32 {
         Advance { .. } => 30,
         Pair { .. } => 31,
         Accumulate { .. } => 32,
+        TestingShift { .. } => 33,
+        Saturate { .. } => 34,
     }
 }
 
@@ -164,7 +167,9 @@ fn random_instruction(rng: &mut Rng) -> Instruction {
     let saved = rng.u16(..) & pick(rng, &[0xFF, 0x1FFF, 0x0110]);
     let stack_op = pick(rng, &[Alu::Add, Alu::Sub]);
     let on_stack = |dst, right| I::Alu { op: stack_op, dst, left: Reg::SP, right, set_flags: false };
-    match rng.u32(..46) {
+    match rng.u32(..48) {
+        47 => I::Saturate { signed: flag, dst, src: right, bits: rng.u8(..34) },
+        46 => I::TestingShift { kind: shift(rng), dst, src: right, amount: rng.u8(..=32) },
         45 if dst != addend => I::Accumulate { signed: flag, sum: [dst, addend], addend: [dst, addend], left, right },
         43 => I::Advance { is_load: flag, data: dst, base: other },
         44 => I::Pair { is_load: flag, data: [dst, right], base: pick(rng, &[other, Reg::SP]), offset },
@@ -263,10 +268,11 @@ fn shift(rng: &mut Rng) -> Shift {
     pick(rng, &[Shift::Lsl, Shift::Lsr, Shift::Asr, Shift::Ror])
 }
 
-fn condition(rng: &mut Rng) -> Condition {
+fn condition(rng: &mut Rng) -> Flags {
     use Condition::*;
     let all = [Equal, NotEqual, AboveOrEqual, Below, Above, BelowOrEqual, GreaterOrEqual, Less, Greater, LessOrEqual];
-    pick(rng, &all)
+    let compared = Flags::Compared(pick(rng, &all));
+    pick(rng, &[compared, compared, Flags::Negative, Flags::NotNegative])
 }
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {

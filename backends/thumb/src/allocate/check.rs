@@ -23,7 +23,7 @@ type Contents = SmallVec<[Known; 2]>;
 #[derive(Clone, PartialEq)]
 struct State(Vec<Contents>);
 
-pub(crate) fn check(function: &Function, allocated: &Allocated) -> Result<(), String> {
+pub(super) fn check(function: &Function, allocated: &Allocated) -> Result<(), String> {
     let constant =
         |inst: &crate::mir::Inst| if let Kind::Constant(reg, word) = inst.kind { Some((reg, word)) } else { None };
     let checker = Checker { function, constants: function.insts.iter().filter_map(constant).collect() };

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::positions::{Position, Positions};
 use crate::isa::{Instruction, Reg, Role};
-use crate::mir::{Block, Function, Kind, Source, Word};
+use crate::mir::{Block, Function, Kind, Word};
 
 /// From `start` up to but not including `end`. A definition always starts a new range.
 #[derive(Clone, Copy, Debug)]
@@ -107,9 +107,9 @@ impl Liveness {
         for (inst, position) in function.insts.iter().zip((0..).step_by(2)) {
             let frequency = positions.frequency(position);
             if let Kind::Copies(copies) = &inst.kind {
-                pairs.extend(copies.iter().filter_map(|&(dst, source)| {
-                    if let Source::Reg(src) = source { Some((frequency, true, dst, src)) } else { None }
-                }));
+                pairs.extend(
+                    copies.iter().filter_map(|&(dst, source)| Some((frequency, true, dst, source.register()?))),
+                );
             }
             if let [Instruction::Accumulate { sum, addend, .. }] = inst.body[..] {
                 pairs.extend(sum.into_iter().zip(addend).map(|(dst, src)| (frequency, false, dst, src)));

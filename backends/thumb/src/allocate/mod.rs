@@ -3,7 +3,9 @@
 //!
 //! 1. `liveness` gives each register its live ranges, and joins those that copies connect into *webs*.
 //! 2. `scan` splits each web into intervals, and gives each interval a register or the web's spill slot.
-//! 3. `rewrite` puts the registers in, and moves values where two intervals of a web meet.
+//! 3. `ranking` renames the registers, so that the busiest are low ones.
+//! 4. `rewrite` puts the registers in, and moves values where two intervals of a web meet.
+//! 5. `polish` removes and places those moves.
 //!
 //! Instruction `i` reads at position `2i` and writes at `2i + 1`. Moves go before an instruction, so a value may enter
 //! a register only at an even position or by being defined.
@@ -11,15 +13,17 @@
 mod check;
 mod liveness;
 mod moves;
+mod polish;
 mod positions;
+mod ranking;
 mod rewrite;
 mod scan;
 mod variables;
 
-pub(crate) use check::check;
+use clef_ir::optimise::Goal;
 pub(crate) use variables::track_variables;
 
-use crate::isa::{Isa, Reg};
+use crate::isa::Reg;
 use crate::mir::{Function, Inst, Piece, Word};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,9 +60,25 @@ pub(crate) enum Step {
     Note(Piece, [Option<Location>; 2]),
 }
 
-pub(crate) fn allocate(function: &Function, isa: Isa) -> Allocated {
+pub(crate) fn allocate(function: &Function, goal: Goal) -> Allocated {
     let positions = positions::Positions::new(function);
     let liveness = liveness::Liveness::new(function, &positions);
-    let intervals = scan::scan(&liveness, &positions, isa);
-    rewrite::rewrite(function, &liveness, &positions, &intervals)
+    let mut intervals = scan::scan(&liveness, &positions, function.isa);
+    ranking::rank_registers(&mut intervals, &liveness);
+    let mut allocated = rewrite::rewrite(function, &liveness, &positions, &intervals);
+    let has_splits = intervals.iter().any(|interval| interval.continues);
+    let has_loops = function.blocks.iter().any(|block| block.loop_depth > 0);
+    let polisher =
+        (has_loops || has_splits && function.blocks.len() > 1).then(|| polish::Polisher::new(function, &allocated));
+    polisher.iter().for_each(|polisher| polisher.remove_dead_moves(&mut allocated));
+    // The checker takes a copy to happen in its own block, so it has to come before the last step.
+    if cfg!(debug_assertions)
+        && let Err(fault) = check::check(function, &allocated)
+    {
+        panic!("wrong register allocation in {}: {fault}", function.loc.def);
+    }
+    if let (Some(polisher), Goal::Size) = (polisher, goal) {
+        polisher.make_moves_early(&mut allocated);
+    }
+    allocated
 }

@@ -7,7 +7,7 @@ use super::moves::{ParallelMoves, sequence};
 use super::positions::{Position, Positions};
 use super::scan::Interval;
 use super::{Allocated, Location, Step};
-use crate::isa::{Reg, Role};
+use crate::isa::Reg;
 use crate::mir::{Function, Kind, Source};
 
 pub(super) fn rewrite(
@@ -212,9 +212,10 @@ impl<'a> Rewriter<'a> {
         let mut operands = Vec::new();
         for (inst, position) in self.function.insts.iter().zip((1..).step_by(2)) {
             inst.operands(self.function.isa, &mut operands);
-            for &(reg, _) in operands.iter().filter(|(_, role)| matches!(role, Role::Def | Role::EarlyDef)) {
+            for &(reg, _) in operands.iter().filter(|(_, role)| role.is_definition()) {
                 let web = self.liveness.web_of(reg);
-                let stays = matches!(&inst.kind, Kind::Copies(copies) if copies.iter().any(|&(dst, source)| dst == reg && self.is_within_web(dst, source)));
+                let copies = if let Kind::Copies(copies) = &inst.kind { &copies[..] } else { &[] };
+                let stays = copies.iter().any(|&(dst, source)| dst == reg && self.is_within_web(dst, source));
                 if !stays && matches!(self.location(reg, position), Location::Register(_)) {
                     balance[web] -= i64::from(positions.frequency(position));
                 }
@@ -249,7 +250,7 @@ impl<'a> Rewriter<'a> {
                 let mut inst = original.clone();
                 let mut stores = Vec::new();
                 inst.visit_registers(self.function.isa, |reg, role| {
-                    let is_def = matches!(role, Role::Def | Role::EarlyDef);
+                    let is_def = role.is_definition();
                     let location = self.location(*reg, if is_def { writes } else { reads });
                     stores.extend(self.mirror(*reg).filter(|_| is_def).map(|slot| Step::Move {
                         to: slot,

@@ -28,6 +28,12 @@ impl Interval {
         self.ranges[self.ranges.len() - 1].end
     }
 
+    pub fn uses<'a>(&self, liveness: &'a Liveness) -> &'a [Use] {
+        let uses = &liveness.webs[self.web].uses;
+        let first_from = |position| uses.partition_point(|found| found.at < position);
+        &uses[first_from(self.start())..first_from(self.end())]
+    }
+
     fn covers(&self, position: Position) -> bool {
         self.ranges
             .get(self.ranges.partition_point(|range| range.end <= position))
@@ -114,19 +120,23 @@ impl Scan<'_> {
             candidates.push(candidate);
         }
         if let Some(reg) = self.cheap_to_clear(current, &candidates) {
-            return self.take(current, reg, NEVER);
+            self.take(current, reg, NEVER);
+        } else if !self.assign_in_part(current, &candidates) {
+            self.evict_or_spill(current, &candidates);
         }
+    }
+
+    /// Gives the interval the register that stays free the longest, if that is of any use.
+    fn assign_in_part(&mut self, current: usize, candidates: &[Candidate]) -> bool {
         // Of equal candidates `max_by_key` takes the last, and the hints come first.
-        let Some(best) = candidates.iter().rev().max_by_key(|candidate| candidate.taken_at & !1).copied() else {
-            return;
-        };
+        let Some(best) = candidates.iter().rev().max_by_key(|candidate| candidate.taken_at & !1) else { return false };
         let limit = best.taken_at & !1;
-        let first_use = self.uses(current).first().map_or(NEVER, |found| found.at);
-        if limit > start && first_use < limit && self.is_used_for_real(current, limit) {
+        let is_of_use = limit > self.intervals[current].start() && self.is_used_for_real(current, limit);
+        if is_of_use {
             self.split_for_later(current, limit);
-            return self.assign(current, best.reg);
+            self.assign(current, best.reg);
         }
-        self.evict_or_spill(current, &candidates);
+        is_of_use
     }
 
     /// A register would be wasted on a stretch in which only copies touch the value.
@@ -322,10 +332,7 @@ impl Scan<'_> {
     }
 
     fn uses(&self, index: usize) -> &[Use] {
-        let interval = &self.intervals[index];
-        let uses = &self.liveness.webs[interval.web].uses;
-        &uses[uses.partition_point(|found| found.at < interval.start())
-            ..uses.partition_point(|found| found.at < interval.end())]
+        self.intervals[index].uses(self.liveness)
     }
 
     fn next_register_use(&self, index: usize, from: Position) -> Option<Position> {

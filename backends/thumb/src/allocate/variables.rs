@@ -91,7 +91,7 @@ impl Tracker<'_> {
             }
             Step::Inst(_, ref inst) => {
                 inst.operands(self.function.isa, &mut self.operands);
-                let results = self.operands.iter().filter(|(_, role)| matches!(role, Role::Def | Role::EarlyDef));
+                let results = self.operands.iter().filter(|(_, role)| role.is_definition());
                 let written = results.fold(Reg::IP.bit(), |mask, (reg, _)| mask | reg.bit());
                 let is_written = |_, place| matches!(place, Location::Register(reg) if written & reg.bit() != 0);
                 // While a callee runs, a debugger looks at the call itself.

@@ -13,69 +13,8 @@ use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use super::Origin;
-use crate::isa::{Address, Alu, Comparison, Encoding, Instruction, Isa, Operand, Reg, Shift, Width};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Label(pub u32);
-
-impl Label {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Literal {
-    Integer(u32),
-    Address(Symbol),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Item {
-    Label(Label),
-    Plain(Instruction),
-    Literal(Reg, Literal),
-    Jump(Label),
-    /// With `zero_test`, it first compares that register with zero.
-    Branch {
-        condition: Condition,
-        zero_test: Option<Reg>,
-        target: Label,
-    },
-    /// Jumps to the entry that `index` picks. Every entry lies after it.
-    Table {
-        index: Reg,
-        scratch: Reg,
-        entries: Vec<Label>,
-    },
-    Call(Symbol),
-    TailCall(Symbol),
-    Unreachable,
-}
-
-impl Item {
-    pub fn targets_mut(&mut self) -> &mut [Label] {
-        match self {
-            Self::Jump(target) | Self::Branch { target, .. } => std::slice::from_mut(target),
-            Self::Table { entries, .. } => entries,
-            _ => &mut [],
-        }
-    }
-
-    /// Whether control never goes on to the next item.
-    pub fn ends_flow(&self) -> bool {
-        match self {
-            Self::Plain(Instruction::Pop(registers)) => registers & Reg::PC.bit() != 0,
-            Self::Plain(instruction) => matches!(instruction, Instruction::BranchExchange(_) | Instruction::Undefined),
-            other => matches!(other, Self::Jump(_) | Self::Table { .. } | Self::TailCall(_) | Self::Unreachable),
-        }
-    }
-
-    /// Whether two lines of the source may share it. A call stays apart, so that a backtrace tells its line.
-    pub fn is_mergeable(&self) -> bool {
-        matches!(self, Self::Plain(_) | Self::Literal(..)) && !self.ends_flow()
-    }
-}
+use super::item::{Item, Literal};
+use crate::isa::{Address, Alu, Comparison, Encoding, Flags, Instruction, Isa, Operand, Reg, Shift, Width};
 
 /// The furthest that a short load reaches beyond the word-aligned program counter.
 const LITERAL_REACH: u32 = 1020;
@@ -92,17 +31,14 @@ pub(super) fn assemble(
     may_clobber_link: bool,
     listing: Option<&mut String>,
 ) -> Option<(Fragment, Origins)> {
-    let label_count = items
-        .iter()
-        .filter_map(|(item, _)| if let Item::Label(label) = item { Some(label.index() + 1) } else { None })
-        .max();
+    let label_count = items.iter().filter_map(|(item, _)| Some(item.label()?.index() + 1));
     let mut assembler = Assembler {
         isa,
         may_clobber_link,
         items,
         forms: vec![0; items.len()],
         addresses: vec![0; items.len()],
-        labels: vec![0; label_count.unwrap_or(0)],
+        labels: vec![0; label_count.max().unwrap_or(0)],
         pools: Vec::new(),
     };
     let mut sizes: Vec<u32> = (0..items.len()).map(|index| assembler.size(index)).collect::<Option<_>>()?;
@@ -176,15 +112,13 @@ impl Assembler<'_> {
         }
     }
 
-    fn branch(&self, mut form: u8, condition: Condition, zero_test: Option<Reg>, mut distance: i32) -> Option<Code> {
+    fn branch(&self, mut form: u8, condition: Flags, zero_test: Option<Reg>, mut distance: i32) -> Option<Code> {
         let mut code = Code::new();
         if let Some(reg) = zero_test {
             let has_own_form = self.isa == Isa::Thumb2 && reg.is_low();
             if has_own_form && form == 0 {
-                return Some(smallvec![(
-                    Instruction::BranchIfZero { negate: condition == Condition::NotEqual, reg, offset: distance - 4 },
-                    false
-                )]);
+                let negate = condition == Flags::Compared(Condition::NotEqual);
+                return Some(smallvec![(Instruction::BranchIfZero { negate, reg, offset: distance - 4 }, false)]);
             }
             code.push((Instruction::Compare { op: Comparison::Cmp, left: reg, right: Operand::Imm(0) }, !reg.is_low()));
             form -= u8::from(has_own_form);

@@ -1,10 +1,9 @@
-//! Removes jumps and repeated code once the registers are known.
+//! The order of the blocks, and the removal of jumps once the registers are known.
 
 use clef_ir::optimise::Goal;
-use rustc_hash::FxHashMap;
 
-use super::assemble::{Item, Label};
-use super::{Items, Origin, peephole};
+use super::item::{Item, Label};
+use super::{Items, Origin, peephole, tails};
 use crate::Options;
 use crate::allocate::{Allocated, Step};
 use crate::isa::{Instruction, Reg};
@@ -39,12 +38,12 @@ pub(super) fn improve(mut items: Items, mut label_count: u32, options: Options) 
     peephole::run_short_arms_early(&mut items, options.isa);
     peephole::share_table_starts(&mut items, label_count);
     if options.goal == Goal::Speed {
-        items = peephole::copy_loop_ends(items, &mut label_count);
+        items = peephole::drop_repeats(&tails::copy_tails(&items, &mut label_count), options.isa);
     }
     straighten(&mut items, label_count, options);
     const MERGING_ROUNDS: u32 = 3;
     for _ in 0..MERGING_ROUNDS {
-        if options.goal != Goal::Size || !merge_tails(&mut items, &mut label_count) {
+        if options.goal != Goal::Size || !tails::merge_tails(&mut items, &mut label_count) {
             break;
         }
         straighten(&mut items, label_count, options);
@@ -78,12 +77,6 @@ pub(super) fn label_places(items: &Items, label_count: u32) -> Vec<usize> {
 fn forward_jumps(items: &mut Items, label_count: u32, options: Options) {
     const LONGEST_CHAIN: usize = 16;
     let places = label_places(items, label_count);
-    let code_at = |items: &Items, label: Label| {
-        items[places[label.index()]..]
-            .iter()
-            .position(|(item, _)| !matches!(item, Item::Label(_)))
-            .map(|skipped| places[label.index()] + skipped)
-    };
     for place in 0..items.len() {
         let mut item = std::mem::replace(&mut items[place].0, Item::Unreachable);
         // A table only reaches forwards, and not far.
@@ -91,21 +84,16 @@ fn forward_jumps(items: &mut Items, label_count: u32, options: Options) {
         let is_near = |onward: Label| !is_table || (place..place + 4096).contains(&places[onward.index()]);
         for target in item.targets_mut() {
             for _ in 0..LONGEST_CHAIN {
-                match code_at(items, *target).map(|at| &items[at].0) {
+                match code_from(items, places[target.index()]).map(|at| &items[at].0) {
                     Some(&Item::Jump(onward)) if is_near(onward) => *target = onward,
                     _ => break,
                 }
             }
         }
         if let Item::Jump(target) = item
-            && let Some(&(Item::Plain(exit), _)) = code_at(items, target).map(|at| &items[at])
-            && matches!(exit, Instruction::Pop(_) | Instruction::BranchExchange(Reg::LR))
-            && items[code_at(items, target).unwrap_or(place)].0.ends_flow()
-            && code_at(items, target)
-                != items[place + 1..]
-                    .iter()
-                    .position(|(next, _)| !matches!(next, Item::Label(_)))
-                    .map(|skipped| place + 1 + skipped)
+            && let Some(at) = code_from(items, places[target.index()]).filter(|&at| items[at].0.is_return())
+            && let Item::Plain(exit @ (Instruction::Pop(_) | Instruction::BranchExchange(Reg::LR))) = items[at].0
+            && code_from(items, place + 1) != Some(at)
             && (options.goal == Goal::Speed || exit.least_size(options.isa) == Some(2) && !follows_branch(items, place))
         {
             item = Item::Plain(exit);
@@ -114,8 +102,13 @@ fn forward_jumps(items: &mut Items, label_count: u32, options: Options) {
     }
 }
 
+/// The first place from `start` on that is not a label.
+fn code_from(items: &Items, start: usize) -> Option<usize> {
+    (start..items.len()).find(|&place| !matches!(items[place].0, Item::Label(_)))
+}
+
 /// A jump there becomes part of the branch.
-fn follows_branch(items: &Items, place: usize) -> bool {
+pub(super) fn follows_branch(items: &Items, place: usize) -> bool {
     matches!(items[..place].last(), Some((Item::Branch { .. }, _)))
 }
 
@@ -139,17 +132,14 @@ fn remove_unreachable(items: &mut Items, label_count: u32) {
 fn remove_jumps_to_next(items: &mut Items) {
     let mut kept: Items = Vec::with_capacity(items.len());
     let is_next = |rest: &[(Item, Origin)], wanted: Label| {
-        rest.iter()
-            .map_while(|(item, _)| if let Item::Label(label) = item { Some(*label) } else { None })
-            .any(|label| label == wanted)
+        rest.iter().map_while(|(item, _)| item.label()).any(|label| label == wanted)
     };
     for place in 0..items.len() {
         let rest = &items[place + 1..];
         match (&items[place].0, kept.last_mut()) {
             (&(Item::Jump(target) | Item::Branch { target, .. }), _) if is_next(rest, target) => {}
-            (item @ Item::Plain(Instruction::Pop(_) | Instruction::BranchExchange(_)), _)
-                if item.ends_flow()
-                    && rest.iter().map(|next| &next.0).find(|next| !matches!(next, Item::Label(_))) == Some(item) => {}
+            (item, _) if item.is_return() && code_from(items, place + 1).is_some_and(|next| items[next].0 == *item) => {
+            }
             (&Item::Jump(far), Some((Item::Branch { condition, target, .. }, _))) if is_next(rest, *target) => {
                 (*condition, *target) = (condition.negated(), far);
             }
@@ -157,64 +147,4 @@ fn remove_jumps_to_next(items: &mut Items) {
         }
     }
     *items = kept;
-}
-
-/// Where two paths run the same instructions and then go to the same place, one jumps to the other's.
-fn merge_tails(items: &mut Items, label_count: &mut u32) -> bool {
-    /// How many earlier tails each is compared with, which keeps the pass linear.
-    const COMPARED: usize = 8;
-    let mut ends: FxHashMap<Option<Label>, Vec<usize>> = FxHashMap::default();
-    for (place, (item, _)) in items.iter().enumerate() {
-        match item {
-            // What falls into a label comes first, so that it is the copy that stays.
-            Item::Label(label) if place > 0 && items[place - 1].0.is_mergeable() => {
-                ends.entry(Some(*label)).or_default().insert(0, place)
-            }
-            Item::Jump(label) => ends.entry(Some(*label)).or_default().push(place),
-            // The last return stays, as the code before it would have to jump.
-            Item::Plain(Instruction::Pop(_) | Instruction::BranchExchange(_)) if item.ends_flow() => {
-                ends.entry(None).or_default().insert(0, place + 1)
-            }
-            _ => {}
-        }
-    }
-    // Each merge is the start and end of the code to drop, and the start of the code that stays.
-    let mut merges: Vec<(usize, usize, usize)> = Vec::new();
-    for (destination, tails) in ends {
-        let mut kept: Vec<usize> = Vec::new();
-        for end in tails {
-            let common = |other: usize| {
-                let pairs = items[..end].iter().rev().zip(items[..other].iter().rev()).enumerate();
-                pairs
-                    .take_while(|(back, (own, theirs))| {
-                        own.0 == theirs.0 && (own.0.is_mergeable() || *back == 0 && destination.is_none())
-                    })
-                    .count()
-            };
-            let worthwhile = if destination.is_some() || follows_branch(items, end - 1) { 1 } else { 2 };
-            match kept
-                .iter()
-                .take(COMPARED)
-                .map(|&other| (common(other), other))
-                .max()
-                .filter(|best| best.0 >= worthwhile)
-            {
-                Some((length, other)) => merges.push((end - length, end, other - length)),
-                None => kept.push(end),
-            }
-        }
-    }
-    merges.sort_unstable();
-    let mut labels: FxHashMap<usize, Label> = FxHashMap::default();
-    for &(start, _, shared) in &merges {
-        let label = *labels.entry(shared).or_insert_with(|| Label(std::mem::replace(label_count, *label_count + 1)));
-        items[start].0 = Item::Jump(label);
-    }
-    if !merges.is_empty() {
-        let labelled = |(place, entry): (usize, (Item, Origin))| {
-            labels.get(&place).map(|&label| (Item::Label(label), entry.1)).into_iter().chain([entry])
-        };
-        *items = std::mem::take(items).into_iter().enumerate().flat_map(labelled).collect();
-    }
-    !merges.is_empty()
 }

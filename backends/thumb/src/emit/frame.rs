@@ -6,7 +6,7 @@
 use clef_image::{SavedRegisters, StackUse};
 
 use super::Emitter;
-use super::assemble::Item;
+use super::item::Item;
 use crate::allocate::Allocated;
 use crate::isa::{Address, Alu, Instruction, Isa, Operand, Reg, Width};
 use crate::mir::{FramePlace, Function, Kind, Target, Word};
@@ -118,7 +118,8 @@ impl Frame {
         }
     }
 
-    /// A few words of locals cost no instruction as more registers in the list. These are the highest argument registers.
+    /// A few words of locals cost no instruction as more registers in the list. These are the highest argument
+    /// registers.
     fn padding_registers(&self) -> Option<u16> {
         (self.saved != 0 && self.locals <= 16).then(|| 0xF0 >> (self.locals / 4) & 0x0F)
     }

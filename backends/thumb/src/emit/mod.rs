@@ -4,8 +4,10 @@ mod assemble;
 mod debug;
 mod flow;
 mod frame;
+mod item;
 mod peephole;
 mod switch;
+mod tails;
 mod values;
 
 use clef_front::Loc;
@@ -14,11 +16,11 @@ use clef_ir::Condition;
 use clef_ir::optimise::Goal;
 use indexmap::IndexMap;
 
-use self::assemble::{Item, Label};
 use self::frame::Frame;
+use self::item::{Item, Label};
 use crate::Options;
 use crate::allocate::{Allocated, Step};
-use crate::isa::{Comparison, Instruction, Isa, Operand, Reg};
+use crate::isa::{Comparison, Flags, Instruction, Isa, Operand, Reg};
 use crate::mir::{Function, Inst, Kind, Target};
 
 /// About the instructions that a 16-bit conditional branch reaches over.
@@ -31,7 +33,8 @@ pub(crate) fn emit(
     options: Options,
     mut listing: Option<&mut String>,
 ) -> Fragment {
-    // Far branches on Thumb-1 clobber the link register, and far tables need jumps beside them. Both are found out late.
+    // Far branches on Thumb-1 clobber the link register, and far tables need jumps beside them. Both are found out
+    // late.
     let order = flow::block_order(function, allocated);
     let mut attempt = |is_huge| {
         let mut emitter = Emitter {
@@ -48,6 +51,7 @@ pub(crate) fn emit(
                 depth: function.incoming_bytes,
                 popped: 0,
                 is_volatile: false,
+                is_in_loop: false,
                 step: 0,
             },
             deepest: function.incoming_bytes,
@@ -74,6 +78,7 @@ struct Origin {
     /// For a call, the bytes that the callee pops.
     popped: u32,
     is_volatile: bool,
+    is_in_loop: bool,
     /// How many steps of the allocated code come before it.
     step: u32,
 }
@@ -101,6 +106,7 @@ impl Emitter {
         self.origin.step = 0;
         for &block in order {
             self.origin.depth = self.frame.size();
+            self.origin.is_in_loop = function.blocks[block].loop_depth > 0;
             self.push(Item::Label(Label(block as u32)));
             let successors: Vec<Label> =
                 function.blocks[block].successors.iter().map(|&successor| Label(successor as u32)).collect();
@@ -179,35 +185,30 @@ impl Emitter {
     }
 
     fn test_and_branch(&mut self, body: &[Instruction], condition: Condition, target: Label) {
-        let mut zero_test = None;
-        match (body, condition) {
-            (
-                &[Instruction::Compare { op: Comparison::Cmp, left, right: Operand::Imm(0) }],
-                Condition::Equal | Condition::NotEqual,
-            ) => {
-                zero_test = (!self.use_flags_of(left)).then_some(left);
+        if let &[Instruction::Compare { op: Comparison::Cmp, left, right: Operand::Imm(0) }] = body
+            && let Some(flags) = Flags::of_result(condition)
+        {
+            let is_tested = self.use_flags_of(left);
+            if is_tested || matches!(condition, Condition::Equal | Condition::NotEqual) {
+                return self.push(Item::Branch { condition: flags, zero_test: (!is_tested).then_some(left), target });
             }
-            _ => body.iter().for_each(|&instruction| self.instruction(instruction)),
         }
-        self.push(Item::Branch { condition, zero_test, target });
+        body.iter().for_each(|&instruction| self.instruction(instruction));
+        self.push(Item::Branch { condition: Flags::Compared(condition), zero_test: None, target });
     }
 
-    /// Whether the instruction that has just set a register can also tell if that is zero. If so, it is made to.
+    /// Whether the instruction that has just set a register can also set the flags by it. If so, it is made to.
     fn use_flags_of(&mut self, reg: Reg) -> bool {
-        let isa = self.options.isa;
         for (item, _) in self.items.iter_mut().rev().take(3) {
             let Item::Plain(instruction) = item else { return false };
-            match *instruction {
-                Instruction::Alu { op, dst, left, right, .. } if dst == reg && left != Reg::SP => {
-                    let setting = Instruction::Alu { op, dst, left, right, set_flags: true };
-                    let has_form = setting.encode(isa).is_some();
-                    *instruction = if has_form { setting } else { *instruction };
-                    return has_form;
-                }
-                _ if instruction.tests(reg, isa) => return true,
-                Instruction::Load { dst, .. } | Instruction::Move { dst, .. } if dst == reg => return false,
-                _ if instruction.keeps_flags() => {}
-                _ => return false,
+            if let Some(testing) = instruction.testing(reg, self.options.isa) {
+                *instruction = testing;
+                return true;
+            }
+            let sets_register =
+                matches!(*instruction, Instruction::Load { dst, .. } | Instruction::Move { dst, .. } if dst == reg);
+            if sets_register || !instruction.keeps_flags() {
+                return false;
             }
         }
         false
@@ -255,8 +256,7 @@ impl Emitter {
     }
 
     fn label(&mut self) -> Label {
-        self.label_count += 1;
-        Label(self.label_count - 1)
+        Label::fresh(&mut self.label_count)
     }
 }
 

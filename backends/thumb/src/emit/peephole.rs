@@ -3,7 +3,7 @@
 use clef_ir::optimise::Goal;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::assemble::{Item, Label};
+use super::item::{Item, Label};
 use super::{Items, Origin};
 use crate::Options;
 use crate::isa::{Address, Alu, Instruction, Isa, Operand, Reg, Role, Width};
@@ -192,41 +192,4 @@ fn reads(mut instruction: Instruction, wanted: Reg, isa: Isa) -> bool {
     instruction
         .visit_registers(isa, |reg, role| is_read |= *reg == wanted && matches!(role, Role::Use | Role::LateUse));
     is_read
-}
-
-/// Replaces a jump to the last few instructions of a loop with a copy of them.
-pub(super) fn copy_loop_ends(items: Items, label_count: &mut u32) -> Items {
-    const LONGEST: usize = 5;
-    let places = super::flow::label_places(&items, *label_count);
-    let end_at = |label: Label| -> Option<(Items, usize)> {
-        let code = items
-            .iter()
-            .enumerate()
-            .skip(places[label.index()])
-            .filter(|(_, (item, _))| !matches!(item, Item::Label(_)));
-        let mut copy = Items::new();
-        for (place, entry) in code.take(LONGEST) {
-            copy.push(entry.clone());
-            match entry.0 {
-                Item::Branch { target, .. } if places[target.index()] < place => return Some((copy, place)),
-                ref other if other.is_mergeable() => {}
-                _ => break,
-            }
-        }
-        None
-    };
-    let mut exits: FxHashMap<usize, Label> = Default::default();
-    let mut copied = Vec::with_capacity(items.len());
-    for (item, origin) in &items {
-        let end = if let Item::Jump(label) = item { end_at(*label) } else { None };
-        let Some((copy, branch)) = end else {
-            copied.push(vec![(item.clone(), *origin)]);
-            continue;
-        };
-        let exit = *exits.entry(branch).or_insert_with(|| Label(std::mem::replace(label_count, *label_count + 1)));
-        let copy = copy.into_iter().map(|(item, own)| (item, Origin { step: origin.step, ..own }));
-        copied.push(copy.chain([(Item::Jump(exit), *origin)]).collect());
-    }
-    exits.into_iter().for_each(|(branch, label)| copied[branch].push((Item::Label(label), items[branch].1)));
-    copied.into_iter().flatten().collect()
 }

@@ -3,7 +3,7 @@
 use clef_ir::Condition;
 
 use super::Emitter;
-use super::assemble::{Item, Label};
+use super::item::{Item, Label};
 use crate::isa::{Alu, Comparison, Instruction, Operand, Reg};
 use crate::mir::Word;
 

@@ -2,7 +2,7 @@
 
 use clef_ir::optimise::Goal;
 
-use super::assemble::{Item, Literal};
+use super::item::{Item, Literal};
 use super::{Emitter, other_than};
 use crate::allocate::Location;
 use crate::isa::{Address, Alu, Instruction, Isa, Operand, Reg, Shift, Width};

@@ -1,13 +1,15 @@
 //! Thumb instructions as data. The encoder is the one authority on which operands a core accepts.
 
+mod flags;
 mod fpu;
 mod narrow;
+mod registers;
 mod text;
 mod wide;
 
-use clef_ir::Condition;
-
+pub use self::flags::Flags;
 pub use self::fpu::{Fpu, FpuBinary, FpuUnary, Single};
+pub(crate) use self::registers::Role;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Isa {
@@ -42,6 +44,10 @@ impl Reg {
 
     pub fn bit(self) -> u16 {
         1 << self.0
+    }
+
+    pub(crate) fn all_in(mask: u16) -> impl Iterator<Item = Self> {
+        (0..u16::BITS - mask.leading_zeros()).map(Self).filter(move |reg| mask & reg.bit() != 0)
     }
 }
 
@@ -128,6 +134,13 @@ pub enum Instruction {
         dst: Reg,
         src: Operand,
     },
+    /// A 32-bit shift by 1 to 31 bits that sets the flags, as the 16-bit ones always do.
+    TestingShift {
+        kind: Shift,
+        dst: Reg,
+        src: Reg,
+        amount: u8,
+    },
     MoveNot {
         dst: Reg,
         src: Operand,
@@ -194,6 +207,13 @@ pub enum Instruction {
         lowest: u8,
         width: u8,
     },
+    /// The nearest number to a signed word that has `bits` bits.
+    Saturate {
+        signed: bool,
+        dst: Reg,
+        src: Reg,
+        bits: u8,
+    },
     Load {
         width: Width,
         dst: Reg,
@@ -220,7 +240,7 @@ pub enum Instruction {
     Push(u16),
     Pop(u16),
     Branch {
-        condition: Option<Condition>,
+        condition: Option<Flags>,
         offset: i32,
     },
     BranchIfZero {
@@ -271,17 +291,6 @@ impl Encoding {
     }
 }
 
-/// How an instruction uses a register.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    Use,
-    /// Read after the result is first written, so the two cannot share a register.
-    LateUse,
-    Def,
-    /// Written before all operands are read.
-    EarlyDef,
-}
-
 impl Instruction {
     /// The shortest encoding; none if the core has no such instruction.
     pub fn encode(self, isa: Isa) -> Option<Encoding> {
@@ -321,121 +330,25 @@ impl Instruction {
         self.least_size(isa).is_some()
     }
 
-    /// The destination and first operand, which the shortest form needs to be one register.
-    pub(crate) fn tie(self) -> Option<(Reg, Reg)> {
-        match self {
-            Self::Alu { op: Alu::Add | Alu::Sub | Alu::Rsb, right: Operand::Reg(_) | Operand::Imm(0..8), .. } => None,
-            Self::Alu { dst, left, right: Operand::Reg(_) | Operand::Imm(_), .. } => Some((dst, left)),
-            Self::Shift { dst, left, .. } | Self::Multiply { dst, left, .. } => Some((dst, left)),
-            _ => None,
-        }
-    }
-
-    /// The same with its operands exchanged, where that means the same.
-    pub(crate) fn commuted(self) -> Option<Self> {
-        match self {
-            Self::Alu { op, dst, left, right: Operand::Reg(right), set_flags } if op.is_commutative() => {
-                Some(Self::Alu { op, dst, left: right, right: Operand::Reg(left), set_flags })
+    /// If it computes `reg`, a form of it that sets the zero and the negative flag by that value.
+    pub(crate) fn testing(self, reg: Reg, isa: Isa) -> Option<Self> {
+        let sets_flags = matches!(self.encode(isa), Some(Encoding::Narrow(..0x4400)));
+        let (dst, form) = match self {
+            Self::Alu { op, dst, left, right, .. } if left != Reg::SP => {
+                (dst, Self::Alu { op, dst, left, right, set_flags: true })
             }
-            Self::Multiply { dst, left, right } => Some(Self::Multiply { dst, left: right, right: left }),
-            _ => None,
-        }
-    }
-
-    /// Whether this encoding sets the zero flag by the value that it gives `reg`.
-    pub(crate) fn tests(self, reg: Reg, isa: Isa) -> bool {
-        let Some(Encoding::Narrow(bits)) = self.encode(isa) else { return false };
-        let sets_flags = bits < 0x4400;
-        let gives = matches!(self, Self::Move { dst, .. } | Self::Alu { dst, .. } | Self::Shift { dst, .. } | Self::Multiply { dst, .. } if dst == reg);
-        sets_flags && gives
+            Self::Move { dst, .. } | Self::Shift { dst, .. } | Self::Multiply { dst, .. } if sets_flags => (dst, self),
+            Self::Move { dst, src: Operand::Shifted(src, kind, amount) } => {
+                (dst, Self::TestingShift { kind, dst, src, amount })
+            }
+            _ => return None,
+        };
+        (dst == reg && form.encode(isa).is_some()).then_some(form)
     }
 
     /// Whether its encodings leave the flags alone.
     pub(crate) fn keeps_flags(self) -> bool {
         matches!(self, Self::Store { .. } | Self::Load { .. } | Self::Move { src: Operand::Reg(_), .. })
-    }
-
-    /// Uses come before definitions.
-    pub(crate) fn visit_registers(&mut self, isa: Isa, mut visit: impl FnMut(&mut Reg, Role)) {
-        // Without three-operand forms, the first operand is copied to the destination before the second is read.
-        let second = if isa == Isa::Thumb1 && self.tie().is_some() && self.commuted().is_none() {
-            Role::LateUse
-        } else {
-            Role::Use
-        };
-        let (uses, defs): ([Option<&mut Reg>; 3], [Option<&mut Reg>; 2]) = match self {
-            Self::Accumulate { sum, addend, left, right, .. } => {
-                let operands =
-                    addend.iter_mut().zip([Role::Use; 2]).chain([(left, Role::LateUse), (right, Role::LateUse)]);
-                return operands.chain(sum.iter_mut().zip([Role::Def; 2])).for_each(|(reg, role)| visit(reg, role));
-            }
-            // The stack pointer is not the allocator's.
-            Self::Move { dst, src: Operand::Reg(Reg::SP) } => ([None, None, None], [Some(dst), None]),
-            Self::Move { dst: Reg::SP, src } => ([src.register(), None, None], [None, None]),
-            Self::Move { dst, src } | Self::MoveNot { dst, src } => ([src.register(), None, None], [Some(dst), None]),
-            Self::Alu { dst, left, right, .. } => ([Some(left), right.register(), None], [Some(dst), None]),
-            Self::Shift { dst, left, amount: right, .. }
-            | Self::Multiply { dst, left, right }
-            | Self::Divide { dst, left, right, .. } => ([Some(left), Some(right), None], [Some(dst), None]),
-            Self::Compare { left, right, .. } => ([Some(left), right.register(), None], [None, None]),
-            Self::MultiplyAdd { dst, left, right, addend, .. } => {
-                ([Some(left), Some(right), Some(addend)], [Some(dst), None])
-            }
-            Self::MultiplyLong { low, high, left, right, .. } => {
-                ([Some(left), Some(right), None], [Some(low), Some(high)])
-            }
-            Self::Extend { dst, src, .. } | Self::Extract { dst, src, .. } => {
-                ([Some(src), None, None], [Some(dst), None])
-            }
-            Self::Load { dst, address, .. } => (address.registers(None), [Some(dst), None]),
-            Self::Store { src, address, .. } => (address.registers(Some(src)), [None, None]),
-            Self::BranchExchange(reg)
-            | Self::BranchLinkExchange(reg)
-            | Self::SetMainStack(reg)
-            | Self::WriteMask(reg) => ([Some(reg), None, None], [None, None]),
-            Self::Fpu(Fpu::MoveIn { src, .. }) => ([Some(src), None, None], [None, None]),
-            Self::Fpu(Fpu::MoveOut { dst, .. }) | Self::ReadMask(dst) => ([None, None, None], [Some(dst), None]),
-            _ => return,
-        };
-        uses.into_iter()
-            .zip([Role::Use, second, Role::Use])
-            .filter_map(|(reg, role)| Some((reg?, role)))
-            .for_each(|(reg, role)| visit(reg, role));
-        defs.into_iter().flatten().for_each(|reg| visit(reg, Role::Def));
-    }
-}
-
-impl Operand {
-    fn register(&mut self) -> Option<&mut Reg> {
-        match self {
-            Self::Reg(reg) | Self::Shifted(reg, ..) => Some(reg),
-            Self::Imm(_) => None,
-        }
-    }
-}
-
-impl Address {
-    fn registers<'a>(&'a mut self, also: Option<&'a mut Reg>) -> [Option<&'a mut Reg>; 3] {
-        match self {
-            Self::Offset(base, _) => [Some(base), also, None],
-            Self::Indexed(base, index, _) => [Some(base), Some(index), also],
-        }
-    }
-}
-
-/// The encoding and the suffix of a condition.
-fn condition_code(condition: Condition) -> (u32, &'static str) {
-    match condition {
-        Condition::Equal => (0, "eq"),
-        Condition::NotEqual => (1, "ne"),
-        Condition::AboveOrEqual => (2, "hs"),
-        Condition::Below => (3, "lo"),
-        Condition::Above => (8, "hi"),
-        Condition::BelowOrEqual => (9, "ls"),
-        Condition::GreaterOrEqual => (10, "ge"),
-        Condition::Less => (11, "lt"),
-        Condition::Greater => (12, "gt"),
-        Condition::LessOrEqual => (13, "le"),
     }
 }
 

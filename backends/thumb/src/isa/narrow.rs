@@ -1,6 +1,6 @@
 //! The 16-bit encodings (ARMv7-M Architecture Reference Manual, A5.2).
 
-use super::{Address, Alu, Comparison, Instruction, Isa, Operand, Reg, Shift, Width, condition_code, halfwords};
+use super::{Address, Alu, Comparison, Instruction, Isa, Operand, Reg, Shift, Width, halfwords};
 
 pub(super) fn encode(instruction: Instruction, isa: Isa) -> Option<u16> {
     use Instruction::*;
@@ -38,9 +38,7 @@ pub(super) fn encode(instruction: Instruction, isa: Isa) -> Option<u16> {
         }
         Push(registers) => 0xB400 | register_list(registers, Reg::LR)?,
         Pop(registers) => 0xBC00 | register_list(registers, Reg::PC)?,
-        Branch { condition: Some(condition), offset } => {
-            0xD000 | condition_code(condition).0 << 8 | halfwords(offset, 8)?
-        }
+        Branch { condition: Some(condition), offset } => 0xD000 | condition.code().0 << 8 | halfwords(offset, 8)?,
         Branch { condition: None, offset } => 0xE000 | halfwords(offset, 11)?,
         BranchIfZero { negate, reg, offset } if isa == Isa::Thumb2 => {
             let distance = scaled(offset.try_into().ok()?, 2, 6)?;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Address, Encoding, Instruction, Operand, Reg, Width, condition_code};
+use super::{Address, Encoding, Instruction, Operand, Reg, Width};
 
 impl Instruction {
     /// Text that assembles to exactly `encoding`.
@@ -18,6 +18,7 @@ impl Instruction {
                 format!("{}{suffix} {dst}, {src}, #{amount}", name(kind))
             }
             Move { dst, src } => format!("mov{suffix} {dst}, {src}"),
+            TestingShift { kind, dst, src, amount } => format!("{}s.w {dst}, {src}, #{amount}", name(kind)),
             MoveNot { dst, src } => format!("mvn{suffix} {dst}, {src}"),
             Alu { op, dst, left, right, set_flags: true } => format!("{}s{wide} {dst}, {left}, {right}", name(op)),
             Alu { op: super::Alu::Orn, dst, left, right, .. } => format!("orn {dst}, {left}, {right}"),
@@ -43,6 +44,7 @@ impl Instruction {
                 format!("{}xt{}{wide} {dst}, {src}", sign(from.is_signed()), size_letter(from))
             }
             Extract { dst, src, lowest, width } => format!("ubfx {dst}, {src}, #{lowest}, #{width}"),
+            Saturate { signed, dst, src, bits } => format!("{}sat {dst}, #{bits}, {src}", sign(signed)),
             Load { width, dst, address } => {
                 format!("ldr{}{}{wide} {dst}, {address}", if width.is_signed() { "s" } else { "" }, size_letter(width))
             }
@@ -55,7 +57,7 @@ impl Instruction {
             Pop(registers) => format!("pop{wide} {}", list(registers)),
             Branch { condition, offset } => {
                 let size = if wide.is_empty() { ".n" } else { wide };
-                format!("b{}{size} {}", condition.map_or("", |condition| condition_code(condition).1), target(offset))
+                format!("b{}{size} {}", condition.map_or("", |condition| condition.code().1), target(offset))
             }
             BranchIfZero { negate, reg, offset } => {
                 format!("cb{}z {reg}, {}", if negate { "n" } else { "" }, target(offset))
@@ -94,8 +96,7 @@ fn size_letter(width: Width) -> &'static str {
 }
 
 fn list(registers: u16) -> String {
-    let names: Vec<String> =
-        (0..16).map(Reg).filter(|reg| registers & reg.bit() != 0).map(|reg| reg.to_string()).collect();
+    let names: Vec<String> = Reg::all_in(registers).map(|reg| reg.to_string()).collect();
     format!("{{{}}}", names.join(", "))
 }
 

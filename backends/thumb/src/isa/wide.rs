@@ -1,6 +1,6 @@
 //! The 32-bit encodings (ARMv7-M Architecture Reference Manual, A5.3), as their two halfwords.
 
-use super::{Address, Alu, Comparison, Instruction, Operand, Reg, Width, condition_code, halfwords};
+use super::{Address, Alu, Comparison, Instruction, Operand, Reg, Width, halfwords};
 
 type Halves = (u32, u32);
 
@@ -11,6 +11,9 @@ pub(super) fn encode(instruction: Instruction) -> Option<Halves> {
             Operand::Imm(value @ ..0x1_0000) => Some(split_immediate(0xF240 | value >> 12, dst, value & 0xFFF)),
             _ => None,
         })?,
+        TestingShift { kind, dst, src, amount } => {
+            data_processing(super::Alu::Orr, true, dst, Reg::PC, Operand::Shifted(src, kind, amount))?
+        }
         MoveNot { dst, src } => data_processing(super::Alu::Orn, false, dst, Reg::PC, src)?,
         Alu { op, dst, left, right, set_flags } => {
             data_processing(op, set_flags, dst, left, right).or_else(|| match (op, right) {
@@ -45,6 +48,8 @@ pub(super) fn encode(instruction: Instruction) -> Option<Halves> {
         Extract { dst, src, lowest, width } if width > 0 && lowest + width <= 32 => {
             (0xF3C0 | src.0, split_amount(lowest) | dst.0 << 8 | u32::from(width - 1))
         }
+        Saturate { signed: true, dst, src, bits: bits @ 1..=32 } => (0xF300 | src.0, dst.0 << 8 | u32::from(bits - 1)),
+        Saturate { signed: false, dst, src, bits: bits @ 0..32 } => (0xF380 | src.0, dst.0 << 8 | u32::from(bits)),
         Load { width, dst, address } => access(true, width, dst, address)?,
         Store { width, src, address } if !width.is_signed() => access(false, width, src, address)?,
         Pair { is_load, data: [low, high], base, offset: offset @ -1020..=1020 }
@@ -62,7 +67,7 @@ pub(super) fn encode(instruction: Instruction) -> Option<Halves> {
             let field = halfwords(offset, 20)?;
             let (sign, second, first) = (field >> 19, field >> 18 & 1, field >> 17 & 1);
             (
-                0xF000 | sign << 10 | condition_code(condition).0 << 6 | field >> 11 & 0x3F,
+                0xF000 | sign << 10 | condition.code().0 << 6 | field >> 11 & 0x3F,
                 0x8000 | first << 13 | second << 11 | field & 0x7FF,
             )
         }

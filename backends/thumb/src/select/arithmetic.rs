@@ -203,6 +203,14 @@ impl Selector<'_> {
         dst
     }
 
+    /// `src` shifted by 1 to 31 bits, as the second operand of an instruction.
+    pub(super) fn shifted(&mut self, op: BinaryOp, src: Reg, amount: u32) -> Operand {
+        match shift_kind(op).filter(|_| self.has_thumb2()) {
+            Some(kind) => Operand::Shifted(src, kind, amount as u8),
+            None => Operand::Reg(self.computed(op, src, amount)),
+        }
+    }
+
     pub(super) fn combined(&mut self, op: Alu, left: Reg, right: Reg) -> Reg {
         let dst = self.temporary();
         self.emit(Instruction::alu(op, dst, left, Operand::Reg(right)));
@@ -220,8 +228,8 @@ impl Selector<'_> {
             // Adding the divisor less one to a negative dividend makes the shift round towards zero.
             let left = self.register(left);
             let sign = self.computed(ShiftRight, left, if exponent == 1 { 0 } else { 31 });
-            let bias = self.computed(ShiftRightUnsigned, sign, 32 - exponent);
-            let biased = self.combined(Alu::Add, left, bias);
+            let (bias, biased) = (self.shifted(ShiftRightUnsigned, sign, 32 - exponent), self.temporary());
+            self.emit(Instruction::alu(Alu::Add, biased, left, bias));
             if is_quotient {
                 return self.register_with_number(ShiftRight, dst, biased, exponent);
             }

@@ -1,5 +1,6 @@
 //! Comparisons, as instructions that set the flags and the condition to read from them.
 
+use clef_ir::optimise::Goal;
 use clef_ir::{BinaryOp, Condition, Scalar, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -29,6 +30,17 @@ impl Selector<'_> {
                 let bits = self.register(bits);
                 let kept = self.computed(op, bits, amount);
                 self.test_number(condition, kept, 0)
+            }
+            // A short shift makes one bit the sign.
+            (Some(0), Some((bits, mask)))
+                if let Some(bit) =
+                    self.ir.as_integer(mask).map(|mask| mask as u32).filter(|bit| bit.is_power_of_two())
+                    && (!self.has_thumb2() || !self.is_hot()) =>
+            {
+                let bits = self.register(bits);
+                let raised = self.computed(BinaryOp::ShiftLeft, bits, bit.leading_zeros());
+                let sign = if condition == Condition::Equal { Condition::GreaterOrEqual } else { Condition::Less };
+                self.test_number(sign, raised, 0)
             }
             (Some(0), Some((bits, mask))) => (smallvec![self.test_bits(bits, mask)], condition),
             (Some(bit), Some((bits, mask)))
@@ -61,6 +73,13 @@ impl Selector<'_> {
     }
 
     fn test_number(&mut self, condition: Condition, left: Reg, number: i64) -> Test {
+        if let Some((bits, is_zero)) = fitting_bits(condition, number)
+            && bits > 8
+            && (!self.has_thumb2() || self.options.goal == Goal::Size)
+        {
+            let excess = self.computed(BinaryOp::ShiftRightUnsigned, left, bits);
+            return self.test_number(is_zero, excess, 0);
+        }
         // `x < n` is also `x <= n - 1`, and one of the two numbers may fit.
         let neighbour = match condition.with_sign(true) {
             Condition::Less => Some((Condition::LessOrEqual, number - 1)),
@@ -146,4 +165,17 @@ fn shift_that_keeps(mask: i64) -> Option<(BinaryOp, u32)> {
     let (mask, dropped) = (mask as u32, (mask as u32).count_zeros());
     let shifts = [(BinaryOp::ShiftLeft, mask.leading_zeros()), (BinaryOp::ShiftRightUnsigned, mask.trailing_zeros())];
     shifts.into_iter().find(|&(_, amount)| amount == dropped && (1..32).contains(&amount))
+}
+
+/// Where a comparison asks whether a word fits some bits: how many, and the same as a test of the bits above them.
+/// That needs no constant.
+fn fitting_bits(condition: Condition, number: i64) -> Option<(u32, Condition)> {
+    let (limit, of_excess) = match condition {
+        Condition::Below => (number as u32, Condition::Equal),
+        Condition::AboveOrEqual => (number as u32, Condition::NotEqual),
+        Condition::BelowOrEqual => ((number as u32).checked_add(1)?, Condition::Equal),
+        Condition::Above => ((number as u32).checked_add(1)?, Condition::NotEqual),
+        _ => return None,
+    };
+    limit.is_power_of_two().then(|| (limit.ilog2(), of_excess))
 }

@@ -50,10 +50,7 @@ impl Selector<'_> {
     }
 
     fn runs_in_every_round(&self) -> bool {
-        self.loops.innermost(self.block).is_some_and(|around| {
-            let mut latches = self.graph.predecessors(around.header).iter().filter(|&&latch| around.contains(latch));
-            latches.all(|&latch| self.graph.dominates(self.block, latch))
-        })
+        self.loops.innermost(self.block).is_some_and(|around| around.always_runs(self.graph, self.block))
     }
 
     fn constant(&mut self, word: Word) -> Reg {

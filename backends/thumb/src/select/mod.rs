@@ -8,16 +8,19 @@ mod bases;
 mod calls;
 mod conditions;
 mod constants;
+mod exits;
 mod floats;
 mod machine;
 mod memory;
 mod notes;
+mod pairs;
 mod wide;
 
 use clef_front::Loc;
 use clef_image::CallTarget;
 use clef_ir::analysis::{Graph, Loops, sort_blocks_for_layout};
-use clef_ir::{Block, Edge, ExitKind, Function, Op, Scalar, Value};
+use clef_ir::optimise::Goal;
+use clef_ir::{Block, ExitKind, Function, Homes, Op, Scalar, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -28,6 +31,9 @@ use crate::isa::{Instruction, Isa, Reg};
 use crate::mir::{self, Inst, Kind, Source};
 
 pub(crate) fn select(mut function: Function, options: Options) -> mir::Function {
+    if options.isa == Isa::Thumb2 && options.goal == Goal::Speed {
+        pairs::bring_pairs_together(&mut function);
+    }
     split_critical_edges(&mut function);
     sort_blocks_for_layout(&mut function);
     let graph = Graph::new(&function);
@@ -108,7 +114,7 @@ struct Selector<'a> {
     graph: &'a Graph,
     loops: &'a Loops,
     uses: SecondaryMap<Value, u32>,
-    homes: SecondaryMap<Value, Option<Block>>,
+    homes: Homes,
     /// Set for the values that something has asked for. The high word of a 64-bit value is in the next register.
     registers: SecondaryMap<Value, Option<Reg>>,
     register_count: u32,
@@ -160,6 +166,10 @@ impl Selector<'_> {
             Op::Binary(op) => self.binary(op, value, args[0], args[1]),
             Op::Element(_) => self.binary(clef_ir::BinaryOp::Add, value, args[0], args[1]),
             Op::Convert | Op::ZeroExtend | Op::AddressToInteger | Op::Freeze => self.convert(value, args[0]),
+            Op::Saturate { signed, bits } => {
+                let (dst, src) = (self.register(value), self.register(args[0]));
+                self.emit(Instruction::Saturate { signed, dst, src, bits });
+            }
             Op::Float(_) => self.float(value),
             Op::Compare(condition) => {
                 let (body, condition) = self.test(condition, args[0], args[1]);
@@ -180,84 +190,6 @@ impl Selector<'_> {
             Op::Result(_) | Op::Assume(_) | Op::FrameArray(..) => {}
             op => unreachable!("{op:?} in an expanded function"),
         }
-    }
-
-    fn exit(&mut self, exit: &clef_ir::Exit) {
-        let kind = match &exit.kind {
-            ExitKind::Jump => {
-                let is_early = self
-                    .graph
-                    .predecessors(self.block)
-                    .first()
-                    .is_some_and(|&source| self.shortcut(source) == Some(self.block));
-                self.pass_along(&exit.edges[0], |is_constant| !(is_early && is_constant));
-                Kind::Jump
-            }
-            ExitKind::Branch(condition) => {
-                let mut right = exit.args[1];
-                if let Some(edge) = self.shortcut(self.block).map(|shortcut| &self.ir[shortcut].exit.edges[0]) {
-                    self.pass_along(edge, |is_constant| is_constant);
-                    // A bound that is also the result, as in a clamp, is in its register by now.
-                    let is_large = self.ir.as_integer(right).is_some_and(|number| !(0..=0xFF).contains(&number));
-                    let held = edge.args.iter().position(|&argument| is_large && argument == right);
-                    right = held.map_or(right, |index| self.ir[edge.block].params[index]);
-                }
-                let (body, condition) = self.test(*condition, exit.args[0], right);
-                return self.push(body, Kind::Branch(condition));
-            }
-            ExitKind::Switch(cases) => {
-                let mut rest = exit.edges[cases.len()].block;
-                if self.ir[rest].exit.kind == ExitKind::Jump && self.ir.is_empty(rest) {
-                    rest = self.ir[rest].exit.edges[0].block;
-                }
-                let is_exhaustive = self.ir.is_empty(rest) && self.ir[rest].exit.kind == ExitKind::Unreachable;
-                Kind::Switch {
-                    value: self.register(exit.args[0]),
-                    scratch: self.temporary(),
-                    cases: cases.clone(),
-                    is_exhaustive,
-                }
-            }
-            ExitKind::Return => return self.give_results(&exit.args),
-            ExitKind::TailCall(callee) => return self.tail_call(*callee, &exit.args),
-            ExitKind::Trap => Kind::Trap,
-            ExitKind::Unreachable => Kind::Unreachable,
-        };
-        self.push(SmallVec::new(), kind);
-    }
-
-    /// Copies those arguments of an edge that are `wanted`, by whether they are constants.
-    fn pass_along(&mut self, edge: &Edge, wanted: impl Fn(bool) -> bool) {
-        let mut copies = Vec::new();
-        for (&param, &argument) in self.ir[edge.block].params.iter().zip(&edge.args) {
-            if wanted(self.ir.as_constant(argument).is_some()) {
-                copies.extend(self.halves(param).map(|half| (self.half(param, half), self.source(argument, half))));
-            }
-        }
-        self.copy(copies);
-    }
-
-    /// Of the two short ways from a branch to a join, one that only passes a constant. If that is set before the branch,
-    /// the other way needs no jump over it.
-    fn shortcut(&self, block: Block) -> Option<Block> {
-        const LONGEST_ARM: usize = 6;
-        let (ExitKind::Branch(_), [first, second]) = (&self.ir[block].exit.kind, &self.ir[block].exit.edges[..]) else {
-            return None;
-        };
-        let onward = |arm: Block| {
-            let is_short = self
-                .ir
-                .code_in(arm)
-                .enumerate()
-                .all(|(index, inst)| index < LONGEST_ARM && !matches!(self.ir[inst].op, Op::Call(_)));
-            (self.ir[arm].exit.kind == ExitKind::Jump && is_short).then(|| &self.ir[arm].exit.edges[0])
-        };
-        let (one, other) = (onward(first.block)?, onward(second.block)?);
-        let constants =
-            |edge: &Edge| edge.args.iter().filter(|&&argument| self.ir.as_constant(argument).is_some()).count();
-        let mut arms = [(first.block, one), (second.block, other)].into_iter();
-        let shortcut = arms.find(|&(arm, edge)| self.ir.is_empty(arm) && constants(edge) == 1);
-        shortcut.filter(|_| one.block == other.block && !self.graph.is_loop_header(one.block)).map(|(arm, _)| arm)
     }
 
     fn push(&mut self, body: SmallVec<[Instruction; 1]>, kind: Kind) {

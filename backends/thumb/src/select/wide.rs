@@ -5,7 +5,7 @@ use clef_ir::{Op, Scalar, Value};
 use smallvec::smallvec;
 
 use super::Selector;
-use super::arithmetic::{alu_op, shift_kind};
+use super::arithmetic::alu_op;
 use crate::isa::{Alu, Instruction, Operand, Reg};
 use crate::mir::{Kind, Source, Word};
 
@@ -125,10 +125,7 @@ impl Selector<'_> {
             _ => {
                 let (receiver, joined) = (self.half(operand, to), self.temporary());
                 let kept = self.computed(onward, receiver, amount);
-                let crossing = match shift_kind(back).filter(|_| self.has_thumb2()) {
-                    Some(kind) => Operand::Shifted(giver, kind, 32 - amount as u8),
-                    None => Operand::Reg(self.computed(back, giver, 32 - amount)),
-                };
+                let crossing = self.shifted(back, giver, 32 - amount);
                 self.emit(Instruction::alu(Alu::Orr, joined, kept, crossing));
                 (joined, Source::Reg(self.computed(op, giver, amount)))
             }
