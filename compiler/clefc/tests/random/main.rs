@@ -7,6 +7,7 @@
 mod bench;
 mod designs;
 mod expressions;
+mod idioms;
 mod machines;
 mod program;
 mod sweeps;

@@ -45,11 +45,13 @@ const FIRST_STATE: &str = "{ Hash = 1u; Count = 2; Small = 3y; Wide = 4UL; Cells
 
 pub fn generate(seed: u64) -> String {
     let mut generator = with_functions(seed, false);
+    generator.text += &crate::idioms::generate(seed);
     let seed = INT.literal(generator.rng.i64(..));
     let _ = write!(
         generator.text,
-        "let evaluated = run {FIRST_STATE} {seed}\nlet shared = {FIRST_STATE}\nlet mutable seed = {seed}\n\
-         [<EntryPoint>]\nlet main _ =\n    printfn \"%u %u\" evaluated (run shared seed)\n    Memory.regionUsed ()\n"
+        "let evaluated = let state = {FIRST_STATE} in run state {seed} + idioms state {seed}\n\
+         let shared = {FIRST_STATE}\nlet mutable seed = {seed}\n[<EntryPoint>]\nlet main _ =\n    \
+         printfn \"%u %u\" evaluated (run shared seed + idioms shared seed)\n    Memory.regionUsed ()\n"
     );
     generator.text
 }
