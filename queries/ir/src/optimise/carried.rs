@@ -7,26 +7,23 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::replace::Replacements;
 use crate::analysis::Graph;
 use crate::{Args, BinaryOp, Block, Condition, Function, Homes, Op, Value};
 
-pub(super) fn remove_carried_checks(function: &mut Function) -> bool {
+/// Each becomes an assumption, from which range analysis learns as much.
+pub(super) fn remove_carried_checks(function: &mut Function) {
     let is_of_parameter = |inst: Value| {
         bounds_of(function, inst)
             .is_some_and(|(index, _)| function[index].op == Op::Parameter && !function.params().contains(&index))
     };
-    let candidates: Vec<Value> = function.insts().filter(|&inst| is_of_parameter(inst)).collect();
+    let mut candidates: Vec<Value> = function.insts().filter(|&inst| is_of_parameter(inst)).collect();
     if candidates.is_empty() {
-        return false;
+        return;
     }
     let (graph, homes) = (Graph::new(function), function.homes());
     let prover = Prover::new(function, &graph, &homes);
-    let mut removed = Replacements::default();
-    for check in candidates.into_iter().filter(|&check| prover.proves(check, None)) {
-        removed.add(check, function[check].args[0]);
-    }
-    removed.apply(function)
+    candidates.retain(|&check| prover.proves(check, None));
+    candidates.into_iter().for_each(|check| function[check].op = Op::Assume(Condition::Below));
 }
 
 /// The index and the length of a bounds check.
@@ -38,7 +35,7 @@ pub(super) struct Prover<'a> {
     function: &'a Function,
     graph: &'a Graph,
     homes: &'a Homes,
-    /// The blocks that check each index against each length.
+    /// The blocks that check or assume each index against each length.
     checks: FxHashMap<(Value, Value), SmallVec<[Block; 2]>>,
 }
 
@@ -57,8 +54,10 @@ impl<'a> Prover<'a> {
     pub fn new(function: &'a Function, graph: &'a Graph, homes: &'a Homes) -> Self {
         let mut checks: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
         for block in function.blocks.keys() {
-            for bounds in function.code_in(block).filter_map(|inst| bounds_of(function, inst)) {
-                checks.entry(bounds).or_default().push(block);
+            for inst in function.code_in(block).map(|inst| &function[inst]) {
+                if let Op::Check(Condition::Below) | Op::Assume(Condition::Below) = inst.op {
+                    checks.entry((inst.args[0], inst.args[1])).or_default().push(block);
+                }
             }
         }
         Self { function, graph, homes, checks }

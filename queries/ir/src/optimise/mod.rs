@@ -39,11 +39,18 @@ pub enum Goal {
 
 /// Folds, shares and removes what it can, the same for every goal.
 pub fn simplify(function: &mut Function, statics: Statics) {
-    const MAX_ROUNDS: u32 = 8;
     tidy(function);
+    simplify_tidied(function, statics);
+}
+
+fn simplify_tidied(function: &mut Function, statics: Statics) {
+    const MAX_ROUNDS: u32 = 8;
     for _ in 0..MAX_ROUNDS {
         let mut changed_shape = run(function, "folding", |function| fold::fold(function, statics));
-        tidy(function);
+        // Folding leaves dead code even where every edge stays.
+        if !changed_shape {
+            tidy(function);
+        }
         changed_shape |= run(function, "scalar replacement", promote::replace_records);
         changed_shape |= run(function, "threading", thread::thread_constants);
         if !changed_shape {
@@ -56,9 +63,9 @@ pub fn simplify(function: &mut Function, statics: Statics) {
 pub fn improve(function: &mut Function, statics: Statics) {
     let forwarded = run(function, "load forwarding", memory::forward);
     if run(function, "range analysis", narrow::apply_ranges) || forwarded {
-        simplify(function, statics);
+        simplify_tidied(function, statics);
     }
-    run(function, "carried checks", carried::remove_carried_checks);
+    carried::remove_carried_checks(function);
 }
 
 /// What the last passes have to know of a back end.
@@ -91,7 +98,7 @@ pub fn finish(function: &mut Function, goal: Goal, target: Target, has_wide_addr
     let has_loops = function.blocks.iter().any(|(block, data)| data.exit.edges.iter().any(|edge| edge.block <= block));
     // A loop on a flag loses the flag once its first test is out of the way.
     if has_loops && run(function, "rotation", |function| loops::rotate_loops(function, Goal::Size)) {
-        simplify(function, statics);
+        simplify_tidied(function, statics);
     }
     thread(function, goal, statics);
     if run(function, "filling switches", |function| narrow::fill_switches(function, goal)) && goal == Goal::Speed {
@@ -100,7 +107,7 @@ pub fn finish(function: &mut Function, goal: Goal, target: Target, has_wide_addr
     while has_loops && run(function, "merging loops", loops::merge_nested_headers) {}
     if has_loops && goal == Goal::Speed {
         run(function, "rotation", |function| loops::rotate_loops(function, goal));
-        simplify(function, statics);
+        simplify_tidied(function, statics);
         improve(function, statics);
         speed_up_loops(function, target, statics);
     }
@@ -116,7 +123,7 @@ pub fn finish(function: &mut Function, goal: Goal, target: Target, has_wide_addr
     changed |= has_loops && run(function, "counting down", loops::count_down);
     changed |= !has_wide_addresses && run(function, "scaling", |function| addressing::scale_indexes(function, target));
     if changed {
-        simplify(function, statics);
+        simplify_tidied(function, statics);
     }
     run(function, "hoisting", |function| loops::hoist_invariants(function, goal));
     run(function, "dropping narrowings", demand::drop_unseen_narrowings);
@@ -133,7 +140,7 @@ fn thread(function: &mut Function, goal: Goal, statics: Statics) {
         {
             break;
         }
-        simplify(function, statics);
+        simplify_tidied(function, statics);
     }
 }
 
@@ -142,19 +149,19 @@ fn speed_up_loops(function: &mut Function, target: Target, statics: Statics) {
     run(function, "selecting by masks", branches::select_by_masks);
     for _ in 0..MAX_UNROLLED_DEPTH {
         if run(function, "unrolling", loops::unroll_loops) {
-            simplify(function, statics);
+            simplify_tidied(function, statics);
             improve(function, statics);
         }
     }
     run(function, "promotion", promote::keep_cells_in_loops);
     run(function, "hoisting", |function| loops::hoist_invariants(function, Goal::Speed));
     if run(function, "running in chunks", |function| loops::run_in_chunks(function, target.lanes)) {
-        simplify(function, statics);
+        simplify_tidied(function, statics);
         improve(function, statics);
     }
     if run(function, "peeling", loops::peel_loops) {
-        simplify(function, statics);
-        run(function, "carried checks", carried::remove_carried_checks);
+        simplify_tidied(function, statics);
+        carried::remove_carried_checks(function);
     }
 }
 
