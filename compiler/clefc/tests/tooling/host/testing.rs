@@ -54,6 +54,18 @@ fn a_failure_shows_its_values_and_line_and_spares_the_other_tests() {
 }
 
 #[test]
+fn numbers_whose_distance_overflows_are_not_near() {
+    let tests = "[<Test>]
+let close () = Assert.near 2 -1 1; Assert.near 0.5 1.25 1.0; Assert.near 1uy 255uy 254uy
+[<Test>]
+let far () = Assert.near 2 -30000 System.Int32.MaxValue
+";
+    let outcome = Folder::with(&[("near.clef", tests)]).clefc("test near.clef").exits(1);
+    let said = outcome.stdout + &outcome.stderr;
+    assert!(said.contains("close ... ok") && said.contains("1 passed, 1 failed"), "{said}");
+}
+
+#[test]
 fn filters_choose_tests_by_parts_of_their_names() {
     let folder = Folder::with_program(TESTS);
     let names = |arguments: &str| {
