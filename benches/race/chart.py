@@ -87,9 +87,11 @@ def chart(sections: dict[str, list[Row]]) -> str:
     heading = "The C tool chain's figure over clefc's. Left of 1, clefc loses."
     shapes, y = [text(MARGIN, ROW + 2, heading, weight="bold")], 2 * ROW
     for title, section in sections.items():
-        shapes.append(text(LEFT - 8, y := y + ROW, title, "end", "bold"))
+        y += ROW
+        shapes.append(text(LEFT - 8, y, title, "end", "bold"))
         for row in section:
-            shapes += bar(row, y := y + ROW)
+            y += ROW
+            shapes += bar(row, y)
     grid = []
     for tick in TICKS:
         grid.append(f'<path d="M{position(tick):.0f} {2 * ROW}V{y + 10}" stroke="{INK if tick == 1 else GRID}"/>')

@@ -14,7 +14,7 @@ from racelib.lsp import Editor, editing
 from racelib.modules import Shape, module_name
 from racelib.peers import Peer
 from racelib.project import SIZES, Project, write
-from racelib.shell import Command, RaceError, tool, work_folder
+from racelib.shell import Command, RaceError, resident_mb, tool, work_folder
 
 # Long enough for a server's own work in the background to be under way at the next key.
 SECONDS_BETWEEN_KEYS = 0.15
@@ -129,8 +129,7 @@ def soak(command: Command, shape: Shape, folder: Path, keystrokes: int) -> list[
             require_no_errors(editor, "clef")
             editor.replace_from(start, "")
             if typed * SOAK_SAMPLES >= keystrokes * (len(samples) + 1):
-                status = Path(f"/proc/{editor.pid}/status").read_text()
-                samples.append(int(status.split("VmRSS:")[1].split()[0]) / 1024)
+                samples.append(resident_mb(editor.pid))
     return samples
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from racelib import cli
 from racelib.modules import Shape
 from racelib.project import SIZES, Project, write
-from racelib.shell import RaceError, started, work_folder
+from racelib.shell import RaceError, resident_mb, started, work_folder
 from racelib.watch import next_build
 
 SAMPLES = 10
@@ -17,8 +17,8 @@ SAMPLES = 10
 
 def edited(text: str, number: int, rng: random.Random) -> str:
     """The original text with a comment, a changed function, a function of a new name, or a mistake."""
-    returned = rng.choice(list(re.finditer(r"^    let mutable acc = .*$", text, re.MULTILINE)))
-    before, after = text[: returned.end()], text[returned.end() :]
+    binding = rng.choice(list(re.finditer(r"^    let mutable acc = .*$", text, re.MULTILINE)))
+    before, after = text[: binding.end()], text[binding.end() :]
     match number % 4:
         case 0:
             return f"// Edit {number}.\n{text}"
@@ -29,11 +29,6 @@ def edited(text: str, number: int, rng: random.Random) -> str:
         case _:
             header, body = f"{before} + added{number} 1{after}".split("\n", 1)
             return f"{header}\nlet private added{number} (x: int) = x * {number}\n{body}"
-
-
-def resident_mb(pid: int) -> float:
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return int(status["VmRSS"].split()[0]) / 1024
 
 
 def soak(clefc: str, shape: Shape, edits: int, folder: Path) -> dict[int, float]:
