@@ -54,11 +54,11 @@ let board : Descriptor =
       Images = [| Bin; Hex |]
       Emulator = None
       Probe = None
-      Start = fun () -> ()
+      Start = noStart
       Write = fun _ -> ()
       WriteError = fun _ -> ()
       Read = fun () -> -1
-      Exit = fun _ -> Cpu.halt ()
+      Exit = noExit
       Drivers = noDrivers }}
 ",
         chip = words(&chip.name).collect::<Vec<_>>().join(" "),
