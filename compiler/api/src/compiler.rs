@@ -62,6 +62,7 @@ struct Inputs {
     by_path: FxHashMap<PathBuf, usize>,
     unread: Vec<usize>,
     unreadable: BTreeMap<usize, Box<Problem>>,
+    last_offer: Option<editing::Offer>,
 }
 
 impl Compiler {
@@ -96,7 +97,9 @@ impl Compiler {
     pub fn file_changed(&mut self, path: &Path) {
         self.cancel_snapshots();
         let is_asset = self.assets.forget(path);
-        match self.inputs.by_path.get(&normalised(path)) {
+        let source = normalised(path);
+        self.inputs.last_offer.take_if(|offer| offer.path != source);
+        match self.inputs.by_path.get(&source) {
             Some(&index) => self.inputs.unread.push(index),
             None if is_asset && !self.inputs.manifests.iter().any(|manifest| manifest == path) => {}
             None => self.everything_changed(),
@@ -106,7 +109,7 @@ impl Compiler {
     /// Reads every input again at the next build. Only what differs is compiled again.
     pub fn everything_changed(&mut self) {
         self.cancel_snapshots();
-        self.inputs.project = None;
+        (self.inputs.project, self.inputs.last_offer) = (None, None);
         self.assets.forget_all();
     }
 
@@ -125,7 +128,7 @@ impl Compiler {
                 manifests,
                 unread: (0..count).collect(),
                 by_path,
-                unreadable: BTreeMap::new(),
+                ..Inputs::default()
             };
         }
     }

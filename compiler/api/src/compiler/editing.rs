@@ -21,6 +21,21 @@ pub struct Inspection {
     pub hints: Vec<Hint>,
 }
 
+/// The completions that were given for an overlay. They hold until another file changes.
+pub(super) struct Offer {
+    pub path: PathBuf,
+    text: Arc<str>,
+    completions: Completions,
+}
+
+impl Offer {
+    fn narrowed(&self, path: &Path, text: &str, offset: usize) -> Option<Completions> {
+        // Offsets start after a byte-order mark.
+        let [old, new] = [&self.text, text].map(|text| text.trim_start_matches('\u{feff}'));
+        self.completions.narrowed(old, new, offset).filter(|_| self.path == path)
+    }
+}
+
 impl Compiler {
     /// From now on the compiler reads `text` in place of the host's file, which need not exist.
     pub fn set_overlay(&mut self, path: &Path, text: impl Into<Arc<str>>) {
@@ -65,8 +80,20 @@ impl Compiler {
     }
 
     /// What [`Self::snapshot_before`] would offer. If an overlay has only changed the word that ends at `offset`, this
-    /// takes half the time, as the file's declarations are still known.
+    /// takes half the time, as the file's declarations are still known. If the word has only grown since the last call,
+    /// it narrows that answer.
     pub fn completions(&mut self, path: &Path, offset: usize) -> Result<Completions, Cancelled> {
+        let (path, last) = (normalised(path), self.inputs.last_offer.take());
+        let text = self.host.texts.get(&path).cloned();
+        let found = match last.zip(text.as_ref()).and_then(|(last, text)| last.narrowed(&path, text, offset)) {
+            Some(narrowed) => narrowed,
+            None => self.fresh_completions(&path, offset)?,
+        };
+        self.inputs.last_offer = text.map(|text| Offer { path, text, completions: found.clone() });
+        Ok(found)
+    }
+
+    fn fresh_completions(&mut self, path: &Path, offset: usize) -> Result<Completions, Cancelled> {
         let Some((index, text)) = self.overlay_with_new_word(path, offset) else {
             return self.snapshot_before(path).completions(path, offset);
         };

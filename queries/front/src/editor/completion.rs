@@ -42,6 +42,31 @@ pub struct Completion {
     pub kind: Kind,
     pub signature: String,
     pub documentation: String,
+    /// How far away its declaration is.
+    distance: u8,
+}
+
+impl Completions {
+    /// The answer at `offset` in `new`, if these are for `old` and the word has only grown since. The word is no part of
+    /// a draft, so the candidates are the same.
+    pub fn narrowed(&self, old: &str, new: &str, offset: usize) -> Option<Self> {
+        let (old_before, old_after) = old.split_at_checked(self.range.end)?;
+        let (before, after) = new.split_at_checked(offset)?;
+        let is_grown = after == old_after && before.starts_with(old_before);
+        let word = word_at(new, offset.try_into().ok()?)?;
+        if self.is_incomplete || self.items.is_empty() || !is_grown || usize::from(word.start()) != self.range.start {
+            return None;
+        }
+        let typed = &before[self.range.start..];
+        let ranked = self.items.iter().filter_map(|item| {
+            let name = item.name.trim_matches('`');
+            Some(((fit(name, typed)?, item.distance, name), item))
+        });
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_unstable_by_key(|&(rank, _)| rank);
+        let items = ranked.into_iter().map(|(_, item)| item.clone()).collect();
+        Some(Self { range: self.range.start..offset, items, is_incomplete: false })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -309,8 +334,8 @@ impl Collector<'_, '_> {
     fn best(mut self) -> Completions {
         self.found.sort_unstable_by_key(|&(rank, name, _)| (rank, name));
         let mut seen = FxHashSet::default();
-        let completed = self.found.iter().filter_map(|&(_, name, origin)| {
-            let item = (!seen.contains(name)).then(|| self.complete(name, origin))??;
+        let completed = self.found.iter().filter_map(|&((_, distance), name, origin)| {
+            let item = (!seen.contains(name)).then(|| self.complete(name, distance, origin))??;
             seen.insert(name);
             Some(item)
         });
@@ -321,7 +346,7 @@ impl Collector<'_, '_> {
     }
 
     /// None if the name turns out to be hidden.
-    fn complete(&self, name: &str, origin: Origin) -> Option<Completion> {
+    fn complete(&self, name: &str, distance: u8, origin: Origin) -> Option<Completion> {
         let (db, identifier) = (self.draft.db, Identifier::new(name));
         let (entity, kind, ty) = match origin {
             Origin::Known(entity, kind, ty) => (entity, kind, ty),
@@ -352,6 +377,7 @@ impl Collector<'_, '_> {
                 described.signature.lines().find(|line| !line.starts_with("[<")).unwrap_or_default().to_owned()
             }),
             documentation: described.documentation,
+            distance,
         })
     }
 }

@@ -174,6 +174,32 @@ fn completions_after_typing_the_word(program: &str) -> Completions {
 }
 
 #[test]
+fn completions_key_by_key_are_those_of_a_fresh_snapshot() {
+    for mark in ["", "\u{feff}"] {
+        let Project { mut compiler, .. } = Project::new("‸");
+        let mut typed = "let f (``scale of`` : int) scaled =\n    ".to_owned();
+        for key in "Shapes.scale (scal + List.sumB) Shapes.origin.X1".chars() {
+            typed.push(key);
+            compiler.set_overlay(main_file(), format!("{mark}{typed}\nlet last = 1\n"));
+            let found = compiler.completions(main_file(), typed.len());
+            assert_eq!(found, compiler.snapshot().completions(main_file(), typed.len()), "{typed}");
+        }
+    }
+}
+
+#[test]
+fn completions_within_a_word_follow_an_edit_to_another_file() {
+    let Project { mut compiler, .. } = Project::new("‸");
+    let names_after = |compiler: &mut Compiler, typed: &str| -> Vec<String> {
+        compiler.set_overlay(main_file(), typed);
+        compiler.completions(main_file(), typed.len()).unwrap().items.into_iter().map(|item| item.name).collect()
+    };
+    assert_eq!(names_after(&mut compiler, "let a = Shapes.ori"), ["origin"]);
+    compiler.set_overlay(Path::new("Shapes.clef"), "module Shapes\nlet original = 1\n");
+    assert_eq!(names_after(&mut compiler, "let a = Shapes.orig"), ["original"]);
+}
+
+#[test]
 fn signature_help_marks_the_argument_that_is_typed() {
     let cases = [
         ("let a = Shapes.scale ‸", "(factor: int)"),
