@@ -125,7 +125,7 @@ pub fn finish(function: &mut Function, goal: Goal, target: Target, has_wide_addr
     if changed {
         simplify_tidied(function, statics);
     }
-    run(function, "hoisting", |function| loops::hoist_invariants(function, goal));
+    run(function, "hoisting", |function| loops::hoist_invariants(function, goal, target));
     run(function, "dropping narrowings", demand::drop_unseen_narrowings);
     run(function, "scheduling", schedule::schedule);
 }
@@ -154,7 +154,7 @@ fn speed_up_loops(function: &mut Function, target: Target, statics: Statics) {
         }
     }
     run(function, "promotion", promote::keep_cells_in_loops);
-    run(function, "hoisting", |function| loops::hoist_invariants(function, Goal::Speed));
+    run(function, "hoisting", |function| loops::hoist_invariants(function, Goal::Speed, target));
     if run(function, "running in chunks", |function| loops::run_in_chunks(function, target.lanes)) {
         simplify_tidied(function, statics);
         improve(function, statics);

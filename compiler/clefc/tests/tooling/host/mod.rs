@@ -4,3 +4,5 @@ mod foreign;
 mod processes;
 mod signatures;
 mod testing;
+#[cfg(target_arch = "x86_64")]
+mod vectors;

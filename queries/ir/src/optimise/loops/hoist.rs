@@ -2,11 +2,11 @@
 
 use super::add_preheaders;
 use crate::analysis::{Graph, Loops};
-use crate::optimise::Goal;
 use crate::optimise::memory::{Cell, Guards, stores_in};
+use crate::optimise::{Goal, Target};
 use crate::{Function, Op, Value};
 
-pub(in crate::optimise) fn hoist_invariants(function: &mut Function, goal: Goal) -> bool {
+pub(in crate::optimise) fn hoist_invariants(function: &mut Function, goal: Goal, target: Target) -> bool {
     // Each hoisted value holds a register through the loop, and one that spills has gained little.
     const HOISTED_PER_LOOP: usize = 6;
     if goal == Goal::Size || !add_preheaders(function) {
@@ -22,8 +22,12 @@ pub(in crate::optimise) fn hoist_invariants(function: &mut Function, goal: Goal)
             let mut guards = if block == around.header { Guards::None } else { Guards::Any };
             for inst in std::mem::take(&mut function[block].insts) {
                 let is_invariant = function[inst].args.iter().all(|&operand| around.is_invariant(&homes, operand));
-                let moves =
-                    budget > 0 && is_invariant && is_worth_running_early(function, inst, stores.as_deref(), guards);
+                // A vector sum needs all of its loads beside it.
+                let may_be_lane = target.lanes.is_some() && function[inst].op.loads_lane();
+                let moves = budget > 0
+                    && is_invariant
+                    && !may_be_lane
+                    && is_worth_running_early(function, inst, stores.as_deref(), guards);
                 guards = guards.after(function[inst].op);
                 let home = if moves { preheader } else { block };
                 budget -= usize::from(moves);
